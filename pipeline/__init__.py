@@ -1,0 +1,1 @@
+"""The computations. Nothing here knows of DVC or of the command line."""

@@ -1,0 +1,1 @@
+"""From regions to detections, and the model file."""

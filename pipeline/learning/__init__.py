@@ -1,0 +1,1 @@
+"""Fitting the network, the SVMs and the box regressors."""

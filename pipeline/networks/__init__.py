@@ -1,0 +1,1 @@
+"""The backbone and the small network that runs on its maps."""

@@ -1,0 +1,48 @@
+"""Per-image work on all cores, in order, with progress."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    """The number of cores that this process may use."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
+) -> Iterator[Result]:
+    """Yield `function(item)` in order, from `workers` threads (default: one per core).
+
+    At most two results per worker wait in memory. Threads pay only where `function` releases
+    the GIL, as torch, Pillow, OpenCV and our Numba kernels do.
+    """
+    workers = workers or core_count()
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) >= 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def progress(items: Iterable[Item], title: str, total: int, unit: str = "image") -> Iterable[Item]:
+    """Show a bar with the time left on standard error, once the work has lasted a second."""
+    interval = 0.2 if sys.stderr.isatty() else 15  # a log file gets a line now and then
+    return tqdm(items, title, total, unit=unit, delay=1, mininterval=interval, maxinterval=60)

@@ -1,0 +1,1 @@
+"""Region proposals that need no training."""

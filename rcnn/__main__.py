@@ -1,0 +1,5 @@
+"""`python -m rcnn`."""
+
+from rcnn.cli import main
+
+main(prog_name="rcnn")

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """A function that finds a public data set, or skips the test where it is absent."""
+    folder = Path(os.environ.get("RCNN_TEST_DATA", ROOT.parent / "shared" / "data"))
+
+    def find(name):
+        if not (folder / name).exists():
+            pytest.skip(f"needs the public data set {name}; set RCNN_TEST_DATA to its parent")
+        return folder / name
+
+    return find
