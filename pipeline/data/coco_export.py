@@ -9,9 +9,8 @@ from rcnn.pipeline.data.labels import Split
 
 
 def to_xywh(boxes: np.ndarray) -> np.ndarray:
-    """COCO's (x, y, width, height), shape (n, 4), in float64 so that no edge moves."""
-    corners = boxes.astype(np.float64)
-    return np.concatenate([corners[:, :2], corners[:, 2:] - corners[:, :2]], axis=1)
+    """COCO's (x, y, width, height), shape (n, 4), rid of the noise that subtracting leaves."""
+    return np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1).round(9)
 
 
 def to_coco(split: Split, sizes: Mapping[str, tuple[int, int]] | None = None) -> dict[str, Any]:
@@ -32,7 +31,10 @@ def to_coco(split: Split, sizes: Mapping[str, tuple[int, int]] | None = None) ->
         if sizes is not None:
             width, height = sizes[name]
             images[-1].update(width=int(width), height=int(height))
-        for row, box in enumerate(to_xywh(objects.boxes).tolist()):
+        # By way of text, float32's 13.2 comes back as 13.2 and not as 13.1999998. The difference
+        # decides whether an IoU of exactly 0.8 is a match.
+        corners = objects.boxes.astype(str).astype(np.float64)
+        for row, box in enumerate(to_xywh(corners).tolist()):
             annotations.append(
                 {
                     "id": len(annotations) + 1,

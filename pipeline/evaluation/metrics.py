@@ -57,8 +57,8 @@ def describe(metrics: Mapping[str, Any]) -> str:
     if None in classes.values():
         title += " (-: no objects to find)"
     if len(classes) > MAX_CLASSES_SHOWN:
-        scored = sorted((name for name in classes if classes[name] is not None), key=classes.get)
-        lowest = scored[:MAX_CLASSES_SHOWN]
+        scored = [name for name in classes if classes[name] is not None]
+        lowest = sorted(scored, key=lambda name: classes[name])[:MAX_CLASSES_SHOWN]
         title = f"AP50 by class (the lowest {len(lowest)} of {len(classes)})"
         classes = {name: classes[name] for name in lowest}
     if classes:

@@ -85,10 +85,9 @@ def _match(boxes: np.ndarray, labels: np.ndarray, objects: Objects, iou: float) 
         return np.full(len(boxes), BACKGROUND)
     targets = objects.boxes.astype(np.float64)
     overlaps = pairwise_iou(boxes, targets) * (labels[:, None] == objects.labels)
-    single = np.where(objects.crowd, 0, overlaps)
-    best = single.argmax(axis=1)
+    best = overlaps.argmax(axis=1)
     match = np.where(objects.difficult[best], IGNORED, best)
-    match[single.max(axis=1) < iou] = BACKGROUND
+    match[overlaps.max(axis=1) < iou] = BACKGROUND
     if objects.crowd.any():
         own, crowds = area(boxes)[:, None], overlaps[:, objects.crowd]
         shared = crowds / (1 + crowds) * (own + area(targets[objects.crowd]))
