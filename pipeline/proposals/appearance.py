@@ -7,36 +7,33 @@ from numba import njit
 from rcnn.pipeline.proposals.segmentation import Segments
 
 BINS = 32  # for each channel's colour, and for each channel's texture
-MAX_SLOPE = 31  # a steeper difference across a pixel counts as this one
-SLOPE_EDGES = (2, 6, 16)  # four strengths of gradient, in each of eight directions
+# Texture is the gradient, in one of eight directions and of four strengths. These lengths, in
+# grey levels across two pixels, start the upper three.
+FAINT, CLEAR, SHARP = 2, 6, 16
 
-
-def _texture_bins() -> np.ndarray:
-    """The bin of each gradient, indexed by (dy + MAX_SLOPE, dx + MAX_SLOPE)."""
-    dy, dx = np.mgrid[-MAX_SLOPE : MAX_SLOPE + 1, -MAX_SLOPE : MAX_SLOPE + 1]
-    direction = np.rint(np.arctan2(dy, dx) / (np.pi / 4)).astype(int) % 8
-    strength = np.digitize(dx**2 + dy**2, np.square(SLOPE_EDGES))
-    return (8 * strength + direction).astype(np.uint8)
-
-
-TEXTURE_BINS = _texture_bins()
+CONVERSIONS = {
+    "hsv": cv2.COLOR_RGB2HSV_FULL,
+    "hue": cv2.COLOR_RGB2HSV_FULL,
+    "lab": cv2.COLOR_RGB2Lab,
+}
+OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3, 0], [1.5, -1.5, 0, 128], [0.75, 0.75, -1.5, 128]])
 
 
 def colour_planes(image: np.ndarray, space: str) -> np.ndarray:
-    """An RGB image in one of the paper's colour spaces, (3, height, width) uint8."""
-    if space in ("hsv", "hue"):
-        planes = list(cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL)))
-    elif space == "lab":
-        planes = list(cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2Lab)))
-    elif space == "rgb":
-        planes = list(cv2.split(image))
-    else:
-        planes = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)]
+    """An RGB image in another colour space, (3, height, width) uint8.
+
+    The spaces are "hsv", "lab", "rgi" (intensity, and the shares of red and of green),
+    "opponent" (intensity, red against green, yellow against blue) and "hue" (in every plane).
+    """
     if space == "rgi":
-        red, green, blue = cv2.split(image.astype(np.uint16) + 1)
+        red, green, blue = cv2.split(image.astype(np.uint16) + 1)  # black gets even shares
         total = red + green + blue
-        planes += [cv2.divide(c, total, scale=255, dtype=cv2.CV_8U) for c in (red, green)]
-    return np.stack(planes[:1] * 3 if space in ("hue", "grey") else planes)
+        shares = [cv2.divide(part, total, scale=255, dtype=cv2.CV_8U) for part in (red, green)]
+        return np.stack([cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), *shares])
+    if space == "opponent":
+        return np.stack(cv2.split(cv2.transform(image, OPPONENT)))
+    planes = cv2.split(cv2.cvtColor(image, CONVERSIONS[space]))
+    return np.stack([planes[0]] * 3 if space == "hue" else planes)
 
 
 def pixel_bins(planes: np.ndarray) -> np.ndarray:
@@ -44,7 +41,7 @@ def pixel_bins(planes: np.ndarray) -> np.ndarray:
     bins = np.empty((6, *planes.shape[1:]), np.uint8)
     np.floor_divide(planes, 256 // BINS, out=bins[:3])
     for plane, out in zip(planes, bins[3:], strict=True):
-        _texture(cv2.copyMakeBorder(plane, 1, 1, 1, 1, cv2.BORDER_REPLICATE), TEXTURE_BINS, out)
+        _texture(cv2.copyMakeBorder(plane, 1, 1, 1, 1, cv2.BORDER_REPLICATE), out)
     return bins.reshape(6, -1)
 
 
@@ -56,14 +53,17 @@ def histograms(bins: np.ndarray, segments: Segments) -> np.ndarray:
 
 
 @njit(nogil=True, cache=True)
-def _texture(padded: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+def _texture(padded: np.ndarray, out: np.ndarray) -> None:
     for y in range(out.shape[0]):
         for x in range(out.shape[1]):
-            dx = np.int32(padded[y + 1, x + 2]) - np.int32(padded[y + 1, x])
-            dy = np.int32(padded[y + 2, x + 1]) - np.int32(padded[y, x + 1])
-            row = np.uint32(min(max(dy, -MAX_SLOPE), MAX_SLOPE) + MAX_SLOPE)
-            column = np.uint32(min(max(dx, -MAX_SLOPE), MAX_SLOPE) + MAX_SLOPE)
-            out[y, x] = table[row, column]
+            dx = np.float32(padded[y + 1, x + 2]) - np.float32(padded[y + 1, x])
+            dy = np.float32(padded[y + 2, x + 1]) - np.float32(padded[y, x + 1])
+            # Turned by 22.6 degrees, level and upright edges lie in the middle of an octant.
+            u = np.float32(12) * dx + np.float32(5) * dy
+            v = np.float32(12) * dy - np.float32(5) * dx
+            square = np.int32(dx * dx + dy * dy)
+            strength = (square >= FAINT**2) + (square >= CLEAR**2) + (square >= SHARP**2)
+            out[y, x] = 8 * strength + 4 * (u < 0) + 2 * (v < 0) + (abs(u) < abs(v))
 
 
 @njit(nogil=True, cache=True)

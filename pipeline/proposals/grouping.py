@@ -34,7 +34,7 @@ def group(segments: Segments, counts: np.ndarray, similarity: str) -> Hierarchy:
     n, half = len(segments.sizes), counts.shape[1] // 2
     start, stop = 0 if "C" in similarity else half, 2 * half if "T" in similarity else half
     shares = np.empty((2 * n - 1, stop - start), np.int16)
-    shares[:n] = counts[:, start:stop] * (UNIT / 3 / segments.sizes[:, None]) + 0.5
+    _normalise(counts, start, segments.sizes, shares)
     boxes, sizes = np.empty((2 * n - 1, 4), np.int32), np.empty(2 * n - 1, np.int32)
     boxes[:n], sizes[:n] = segments.boxes, segments.sizes
     parents = np.full(2 * n - 1, 2 * n - 2, np.int32)
@@ -55,6 +55,16 @@ def group(segments: Segments, counts: np.ndarray, similarity: str) -> Hierarchy:
         np.full(2 * leaves, GONE),
     )
     return Hierarchy(boxes, sizes, parents)
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _normalise(counts: np.ndarray, start: int, sizes: np.ndarray, shares: np.ndarray) -> None:
+    for row in range(len(counts)):
+        factor = np.float32(UNIT / 3 / sizes[row])
+        for i in range(shares.shape[1]):
+            shares[row, i] = np.float32(counts[row, np.uint64(start + i)]) * factor + np.float32(
+                0.5
+            )
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

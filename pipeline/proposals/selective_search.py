@@ -1,39 +1,104 @@
 """Selective Search (Uijlings et al. 2013): boxes that may hold an object, from pixels alone."""
 
+import math
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
-from rcnn.pipeline.boxes import clip, scale
+from rcnn.pipeline.boxes import area, clip, scale
+from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.proposals.appearance import colour_planes, histograms, pixel_bins
-from rcnn.pipeline.proposals.grouping import group
+from rcnn.pipeline.proposals.grouping import Hierarchy, group
+from rcnn.pipeline.proposals.modes import MODES, View
+from rcnn.pipeline.proposals.ranking import rank
 from rcnn.pipeline.proposals.segmentation import pixel_graph, segment
 
-MODES = {
-    "single": ["hsv"],
-    "fast": ["hsv", "lab", "rgi"],
-    "quality": ["hsv", "lab", "rgi", "hue", "grey"],
-}
+SIGMA = 0.4  # of the blur, in pixels of the shrunk image
+# An object's blurred outline tends to go to its surroundings, and people draw boxes a little
+# loosely, so each side moves out by this share of sqrt(width * height): 2 pixels at 500 x 375.
+MARGIN = 1 / 200
 
 
 def selective_search(
     image: np.ndarray, *, mode: str = "fast", max_boxes: int = 2000, seed: int = 0
 ) -> np.ndarray:
-    """Distinct boxes, (n, 4) float32, best first, for an RGB image of (height, width, 3) uint8."""
+    """Boxes that may hold an object, best first.
+
+    The result depends on the arguments alone. A call uses one core and spends most of its time
+    without the GIL, so threads can work on several images at once.
+
+    Args:
+        image: (height, width, 3) uint8, RGB, of any size and shape.
+        mode: "single", "fast" or "quality"; each is slower and more thorough than the last.
+        max_boxes: the most to return. A lower limit is quicker, and gives a prefix.
+        seed: of the random part of the ranking, which reorders boxes of nearly equal merit.
+
+    Returns:
+        (n, 4) float32, n >= 1: distinct boxes on whole pixel edges, inside the image.
+    """
+    _check(image, mode, max_boxes, seed)
     height, width = image.shape[:2]
-    zoom = min(1, (50_000 / (height * width)) ** 0.5)
-    size = max(1, round(width * zoom)), max(1, round(height * zoom))
-    small = cv2.GaussianBlur(cv2.resize(image, size, interpolation=cv2.INTER_AREA), (3, 3), 0.5)
-    found, ranks = [], []
-    generator = np.random.default_rng(seed)
-    for space in MODES[mode]:
-        planes = colour_planes(small, space)
-        segments = segment(pixel_graph(planes), 100, 40)
-        counts = histograms(pixel_bins(planes), segments)
-        for similarity in "CTSF", "TSF":
-            boxes = group(segments, counts, similarity).boxes
-            found.append(boxes)
-            ranks.append(np.arange(len(boxes), 0, -1) * generator.random(len(boxes)))
-    boxes = np.concatenate(found)[np.argsort(np.concatenate(ranks), kind="stable")]
-    boxes = boxes[np.sort(np.unique(boxes, axis=0, return_index=True)[1])][:max_boxes]
-    boxes = scale(boxes.astype(float), width / size[0], height / size[1])
-    return clip(boxes, width, height).astype(np.float32)
+    found = [_candidates(tree, width, height) for tree in _hierarchies(image, MODES[mode])]
+    boxes, depths, fills = map(np.concatenate, zip(*found, strict=True))
+    margin = int(MARGIN * math.sqrt(width * height)) * np.array([-1, -1, 1, 1])
+    boxes = clip(np.floor(boxes + 0.5) + margin, width, height).astype(np.float32)
+    return boxes[rank(boxes, depths, fills, max_boxes=max_boxes, seed=seed)]
+
+
+def _check(image: np.ndarray, mode: str, max_boxes: int, seed: int) -> None:
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
+        raise InputError(
+            "image must be uint8 RGB of shape (height, width, 3), with at least one pixel; "
+            f"found {image.dtype} of shape {image.shape}."
+        )
+    if mode not in MODES:
+        raise InputError(f"mode must be one of {', '.join(MODES)}; found {mode!r}.")
+    if max_boxes < 1:
+        raise InputError(f"max_boxes must be 1 or more; found {max_boxes}.")
+    if seed < 0:
+        raise InputError(f"seed must be 0 or more; found {seed}.")
+
+
+def _hierarchies(image: np.ndarray, views: list[View]) -> Iterator[tuple[Hierarchy, bool]]:
+    """Each hierarchy, and whether it is the first on its segments."""
+    pixels = 0
+    for view in views:
+        if view.pixels != pixels:
+            pixels = view.pixels
+            image = _shrink(image, pixels)
+            blurred = cv2.GaussianBlur(image, (3, 3), SIGMA)
+        planes = colour_planes(blurred, view.space)
+        graph, bins = pixel_graph(planes), pixel_bins(planes)
+        for k in view.ks:
+            segments = segment(graph, k, view.min_size)
+            counts = histograms(bins, segments)
+            for i, similarity in enumerate(view.similarities):
+                yield group(segments, counts, similarity), i == 0
+
+
+def _shrink(image: np.ndarray, pixels: int) -> np.ndarray:
+    """The image with about `pixels` pixels at most. Only a sliver changes its shape."""
+    height, width = image.shape[:2]
+    zoom = math.sqrt(pixels / (height * width))
+    if zoom >= 1:
+        return image
+    size = [min(max(1, round(side * zoom)), pixels) for side in (width, height)]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR)
+
+
+def _candidates(
+    found: tuple[Hierarchy, bool], width: int, height: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The arguments of `rank` for one hierarchy, in an image of the given size."""
+    tree, with_segments = found
+    areas = area(tree.boxes)
+    n = len(areas) // 2 + 1
+    kept = areas < areas[tree.parents]  # of regions with the same box, the last stands for all
+    kept[:n] &= with_segments
+    kept[-1] = True
+    rows = np.flatnonzero(kept)
+    boxes = scale(
+        tree.boxes[rows].astype(float), width / tree.boxes[-1, 2], height / tree.boxes[-1, 3]
+    )
+    return boxes, np.minimum(len(areas) - rows, n), tree.sizes[rows] / areas[rows]
