@@ -9,14 +9,13 @@ from numba import njit
 
 from rcnn.pipeline.boxes import area
 
-# Weights of a box's score, chosen on training images of Pascal VOC 2007 and BCCD. The unit is
-# the logarithm of the votes; the first three weigh logarithms too.
-DEPTH = -0.25  # the merges from this region to the whole image
-AREA = 0.25
-ELONGATION = -0.3  # of the squared logarithm
-BORDER = -0.5  # each side on the image's border: sky, floor and walls have several
-FILL = 0.5  # the share of the box that the region covers
-CHANCE = 0.2  # a uniform random number
+# A box's score is the logarithm of its votes, plus these terms. The weights were chosen on
+# training images of Pascal VOC 2007 and BCCD.
+DEPTH = -0.15  # times the logarithm of the merges from this region to the whole image
+ELONGATION = -0.4  # times the squared logarithm of width over height
+BORDER = -0.5  # for each side on the image's border: sky, floor and walls have several
+FILL = 1.2  # times the share of the box that the region covers
+CHANCE = 0.2  # times a uniform random number
 
 ALIKE = 0.5  # above this IoU, boxes vote for each other and put each other off
 SAME = 0.95  # from this IoU on, the later box is dropped
@@ -28,11 +27,17 @@ LINEAR, SQUARE = 4.0, 10.0
 INDEX_BITS = 15
 MAX_CANDIDATES = 1 << INDEX_BITS
 POINTS = 1024  # steps of a key's score, per unit
-TAKEN = -(2**31)
+GONE = -1  # a box with a negative key is taken or dropped
 
 
 def rank(
-    boxes: np.ndarray, depths: np.ndarray, fills: np.ndarray, *, max_boxes: int, seed: int
+    boxes: np.ndarray,
+    depths: np.ndarray,
+    fills: np.ndarray,
+    *,
+    max_boxes: int,
+    floor: float,
+    seed: int,
 ) -> np.ndarray:
     """Indices of up to `max_boxes` distinct boxes, best first. A lower limit gives a prefix.
 
@@ -41,6 +46,7 @@ def rank(
         depths: (n,), 1 for a hierarchy's last merge, 2 for the one before, and so on. Only the
             MAX_CANDIDATES shallowest boxes are considered.
         fills: (n,), the share of each box that its region covers.
+        floor: a box that scores less, once it has been put off, is dropped, unless it is the best.
     """
     chosen = np.arange(len(boxes))
     if len(boxes) > MAX_CANDIDATES:
@@ -50,22 +56,21 @@ def rank(
     corners = np.ascontiguousarray(boxes[chosen].T)
     width, height = corners[2:] - corners[:2]
     starts, stops = np.searchsorted(width, [width * ALIKE, width / ALIKE])
-    areas = area(corners.T)
-    table = np.vstack([corners, areas])
+    table = np.vstack([corners, area(corners.T)])
 
     votes = np.zeros(len(chosen), np.int32)
     _vote(table, stops, votes)
-    on_border = (corners[:2] == 0).sum(axis=0) + (corners[2:].T == boxes[:, 2:].max(0)).sum(axis=1)
+    on_border = (corners == np.append([0, 0], corners[2:].max(axis=1))[:, None]).sum(axis=0)
     scores = (
-        np.log(votes)
+        np.log(votes / (POINTS * (1 - ALIKE)))  # an identical box gives one vote
         + DEPTH * np.log(depths[chosen])
-        + AREA * np.log(areas)
         + ELONGATION * np.log(width / height) ** 2
         + BORDER * on_border
         + FILL * fills[chosen]
         + CHANCE * np.random.default_rng(seed).random(len(chosen))
     )
-    points = (np.maximum(scores - scores.max(), -48) * POINTS).astype(np.int32)  # 64 overflows
+    floor = min(floor, scores.max())
+    points = (np.maximum(scores - floor, -1) * POINTS).astype(np.int32)
     keys = points << INDEX_BITS | np.arange(len(chosen), dtype=np.int32)
     order = np.empty(min(max_boxes, len(chosen)), np.int64)
     return chosen[order[: _pick(table, starts, stops, keys, keys.copy(), order)]]
@@ -87,7 +92,7 @@ def _vote(table: np.ndarray, stops: np.ndarray, votes: np.ndarray) -> None:
     for i in range(len(votes)):
         total = votes[i]
         for j in range(np.uint64(i), np.uint64(stops[i])):
-            vote = np.int32(_excess(table, np.uint64(i), j) * np.float32(POINTS))
+            vote = np.int32(_excess(table, np.uint64(i), np.uint64(j)) * np.float32(POINTS))
             votes[j] += vote
             total = np.int32(total + vote)
         votes[i] = total
@@ -104,15 +109,15 @@ def _pick(
 ) -> int:
     """Take the best box, lower its rivals' keys, and repeat; return how many were taken."""
     for count in range(len(order)):
-        best = np.int32(TAKEN)
+        best = np.int32(GONE)
         for j in range(len(keys)):
             best = max(best, keys[j])
-        if best == TAKEN:
+        if best < 0:
             return count
         order[count] = i = np.uint64(best & (MAX_CANDIDATES - 1))
         for rival in range(np.uint64(starts[i]), np.uint64(stops[i])):
-            e = _excess(table, i, rival)
+            e = _excess(table, i, np.uint64(rival))
             cost = np.int32(e * (np.float32(LINEAR * POINTS) + e * np.float32(SQUARE * POINTS)))
             key = np.int32(first_keys[rival] - (cost << INDEX_BITS))
-            keys[rival] = min(keys[rival], key if e < np.float32(SAME - ALIKE) else np.int32(TAKEN))
+            keys[rival] = min(keys[rival], key if e < np.float32(SAME - ALIKE) else np.int32(GONE))
     return len(order)

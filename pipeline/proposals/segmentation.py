@@ -35,10 +35,9 @@ class Segments:
 def pixel_graph(planes: np.ndarray) -> PixelGraph:
     """Weigh edges by the Euclidean distance of colours; `planes` is (3, height, width) uint8."""
     _, height, width = planes.shape
-    flat = planes.reshape(3, -1)
     weights = np.full((2, height * width), NO_EDGE, np.uint16)
     for row, step in zip(weights, (1, width), strict=True):
-        _distances(*flat[:, :-step], *flat[:, step:], row)
+        _distances(planes.reshape(3, -1), step, row)
     weights[0, width - 1 :: width] = NO_EDGE
     edges, ends = np.empty(weights.size, np.uint32), np.zeros(NO_EDGE + 1, np.uint32)
     _sort_edges(weights, edges, ends)
@@ -71,19 +70,13 @@ def segment(graph: PixelGraph, k: float, min_size: int) -> Segments:
 
 
 @njit(nogil=True, cache=True)
-def _distances(
-    a0: np.ndarray,
-    a1: np.ndarray,
-    a2: np.ndarray,
-    b0: np.ndarray,
-    b1: np.ndarray,
-    b2: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    for p in range(len(a0)):
-        d0 = np.float32(a0[p]) - np.float32(b0[p])
-        d1 = np.float32(a1[p]) - np.float32(b1[p])
-        d2 = np.float32(a2[p]) - np.float32(b2[p])
+def _distances(flat: np.ndarray, step: int, out: np.ndarray) -> None:
+    """Weigh the edge from each pixel to the one `step` further on, where there is one."""
+    for p in range(len(out) - step):
+        q = np.uint64(p + step)
+        d0 = np.float32(flat[0, p]) - np.float32(flat[0, q])
+        d1 = np.float32(flat[1, p]) - np.float32(flat[1, q])
+        d2 = np.float32(flat[2, p]) - np.float32(flat[2, q])
         out[p] = np.sqrt(d0 * d0 + d1 * d1 + d2 * d2) * np.float32(STEPS) + np.float32(0.5)
 
 

@@ -10,13 +10,12 @@ from rcnn.pipeline.boxes import area, clip, scale
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.proposals.appearance import colour_planes, histograms, pixel_bins
 from rcnn.pipeline.proposals.grouping import Hierarchy, group
-from rcnn.pipeline.proposals.modes import MODES, View
+from rcnn.pipeline.proposals.modes import FLOORS, MODES, View
 from rcnn.pipeline.proposals.ranking import rank
 from rcnn.pipeline.proposals.segmentation import pixel_graph, segment
 
-SIGMA = 0.4  # of the blur, in pixels of the shrunk image
-# An object's blurred outline tends to go to its surroundings, and people draw boxes a little
-# loosely, so each side moves out by this share of sqrt(width * height): 2 pixels at 500 x 375.
+# Labelled boxes tend to be a little looser than segments, so each side moves out by this share
+# of the image's sqrt(width * height), rounded down: 2 pixels at 500 x 375.
 MARGIN = 1 / 200
 
 
@@ -25,13 +24,13 @@ def selective_search(
 ) -> np.ndarray:
     """Boxes that may hold an object, best first.
 
-    The result depends on the arguments alone. A call uses one core and spends most of its time
-    without the GIL, so threads can work on several images at once.
+    The result depends on the arguments alone. The kernels use one core and release the GIL, so
+    threads can work on several images at once.
 
     Args:
         image: (height, width, 3) uint8, RGB, of any size and shape.
         mode: "single", "fast" or "quality"; each is slower and more thorough than the last.
-        max_boxes: the most to return. A lower limit is quicker, and gives a prefix.
+        max_boxes: the most to return; a plain image gives fewer. A lower limit gives a prefix.
         seed: of the random part of the ranking, which reorders boxes of nearly equal merit.
 
     Returns:
@@ -39,11 +38,11 @@ def selective_search(
     """
     _check(image, mode, max_boxes, seed)
     height, width = image.shape[:2]
-    found = [_candidates(tree, width, height) for tree in _hierarchies(image, MODES[mode])]
+    found = [_candidates(*item, width, height) for item in _hierarchies(image, MODES[mode])]
     boxes, depths, fills = map(np.concatenate, zip(*found, strict=True))
     margin = int(MARGIN * math.sqrt(width * height)) * np.array([-1, -1, 1, 1])
     boxes = clip(np.floor(boxes + 0.5) + margin, width, height).astype(np.float32)
-    return boxes[rank(boxes, depths, fills, max_boxes=max_boxes, seed=seed)]
+    return boxes[rank(boxes, depths, fills, max_boxes=max_boxes, floor=FLOORS[mode], seed=seed)]
 
 
 def _check(image: np.ndarray, mode: str, max_boxes: int, seed: int) -> None:
@@ -67,8 +66,7 @@ def _hierarchies(image: np.ndarray, views: list[View]) -> Iterator[tuple[Hierarc
         if view.pixels != pixels:
             pixels = view.pixels
             image = _shrink(image, pixels)
-            blurred = cv2.GaussianBlur(image, (3, 3), SIGMA)
-        planes = colour_planes(blurred, view.space)
+        planes = colour_planes(image, view.space)
         graph, bins = pixel_graph(planes), pixel_bins(planes)
         for k in view.ks:
             segments = segment(graph, k, view.min_size)
@@ -84,14 +82,14 @@ def _shrink(image: np.ndarray, pixels: int) -> np.ndarray:
     if zoom >= 1:
         return image
     size = [min(max(1, round(side * zoom)), pixels) for side in (width, height)]
+    # Averaging over areas is slower, and needed only where interpolation would skip pixels.
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR)
 
 
 def _candidates(
-    found: tuple[Hierarchy, bool], width: int, height: int
+    tree: Hierarchy, with_segments: bool, width: int, height: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The arguments of `rank` for one hierarchy, in an image of the given size."""
-    tree, with_segments = found
     areas = area(tree.boxes)
     n = len(areas) // 2 + 1
     kept = areas < areas[tree.parents]  # of regions with the same box, the last stands for all
