@@ -1,32 +1,55 @@
 """From a folder or file to checked images, labels and splits."""
 
-import hashlib
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from defusedxml import ElementTree
 
-from rcnn.pipeline.boxes import area, clip
-from rcnn.pipeline.data.images import measure, read_bytes
-from rcnn.pipeline.data.labels import Objects, Split
-from rcnn.pipeline.data.records import ImageRecord, data_folder
-from rcnn.pipeline.data.text import read_text
+from rcnn.pipeline.data.checks import Checked
+from rcnn.pipeline.data.classes import to_split
+from rcnn.pipeline.data.labels import Split
+from rcnn.pipeline.data.layout import UNLISTED, UNNAMED
+from rcnn.pipeline.data.problems import Problem, Report, describe, plural, some
+from rcnn.pipeline.data.reading import Reading
+from rcnn.pipeline.data.records import ImageRecord
+from rcnn.pipeline.data.splits import TEST_SHARE, Choice, choose, divide
 from rcnn.pipeline.errors import InputError
-from rcnn.pipeline.parallel import progress, thread_map
 
 
 @dataclass(frozen=True)
 class Dataset:
-    root: Path
-    images: list[ImageRecord]
+    """The two splits in use. The test split's classes are the training split's, then its own."""
+
+    root: Path  # what the images' names start from: DATA's folder, unless images lie outside it
+    images: list[ImageRecord]  # of both splits, sorted by name
     train: Split
     test: Split
-    sources: list[Path]
-    report: str
+    sources: list[Path]  # real folders and files that hold everything that was read
+    format: str
+    choice: Choice
+    problems: list[Problem]
 
     def summary(self) -> str:
-        return self.report
+        """The format, the splits, their counts, and examples of each repair and warning."""
+        lines = [f"Format: {self.format}", *self.describe_splits(), *describe(self.problems, 3)]
+        return "\n".join(lines)
+
+    def describe_splits(self) -> list[str]:
+        train, test = "+".join(self.choice.train), "+".join(self.choice.test)
+        if not test:
+            whole = "all images" if train == UNNAMED else train
+            train, test = f"the rest of {whole}", f"a seeded share of {whole}"
+        return [
+            f"{title} {name}: {plural(len(split.objects), 'image')}, "
+            f"{plural(sum(map(len, split.objects.values())), 'box')}, "
+            f"{plural(sum(box_counts(split) > 0), 'class')}"
+            for title, name, split in (
+                ("Train on", train, self.train),
+                ("Test on", test, self.test),
+            )
+        ]
 
 
 def load_dataset(
@@ -36,55 +59,95 @@ def load_dataset(
     test: str = "auto",
     format: str = "auto",
     on_error: str = "stop",
-    test_share: float = 0.2,
+    test_share: float = TEST_SHARE,
     seed: int = 0,
 ) -> Dataset:
-    """Read the training and test splits of a VOC tree."""
-    root = data_folder(path)
-    lists = {file.stem: file for file in root.glob("ImageSets/Main/*.txt")}
-    if test == "auto":
-        test = "test" if "test" in lists else "val"
-    if train == "auto":
-        train = "trainval" if "trainval" in lists and test == "test" else "train"
-    files = {file.stem: file for file in root.glob("JPEGImages/*")}
+    """Read and check the two splits, or raise one InputError that lists all that is wrong.
 
-    def inspect(stem: str) -> ImageRecord:
-        data = read_bytes(files[stem])
-        name = files[stem].relative_to(root).as_posix()
-        return ImageRecord(name, hashlib.sha256(data).hexdigest(), *measure(data, name)[:2])
-
-    images: list[ImageRecord] = []
-    splits = []
-    for key, names in ("data.train", train), ("data.test", test):
-        if set(names.split("+")) - set(lists):
-            raise InputError(f"{key}: {path} has no split {names!r}; it has {sorted(lists)}.")
-        stems = sorted({s for n in names.split("+") for s in read_text(str(lists[n])).split()})
-        seen = {record.sha256 for record in images}
-        records = list(progress(thread_map(inspect, stems), "Checking images", len(stems)))
-        records = [record for record in records if record.sha256 not in seen]
-        images += records
-        splits.append(_split(root, records))
-    report = f"VOC: {len(splits[0].objects)} images of {train}, {len(splits[1].objects)} of {test}"
-    return Dataset(root, sorted(images, key=lambda r: r.name), splits[0], splits[1], [root], report)
+    Args:
+        train, test: the data set's split names, joined with "+", or "auto".
+        on_error: "stop", or "skip" to leave out images that are unreadable or wrongly labelled.
+        test_share, seed: for holding out images, where the data set has no test split.
+    """
+    reading = Reading(path, format, on_error)
+    dataset = assemble(reading, train, test, test_share, seed)
+    reading.report.stop_on_errors()
+    return dataset
 
 
-def _split(root: Path, records: list[ImageRecord]) -> Split:
-    found = [
-        ElementTree.parse(root / "Annotations" / f"{Path(r.name).stem}.xml").findall("object")
-        for r in records
-    ]
-    classes = sorted({item.findtext("name") for items in found for item in items})
-    objects = {}
-    for record, items in zip(records, found, strict=True):
-        tags = "xmin", "ymin", "xmax", "ymax"
-        corners = [[float(item.findtext(f"bndbox/{tag}")) for tag in tags] for item in items]
-        boxes = np.array(corners, np.float32).reshape(-1, 4)
-        kept = area(boxes) > 0
-        boxes[:, :2] -= 1
-        objects[record.name] = Objects(
-            clip(boxes, record.width, record.height),
-            np.array([classes.index(item.findtext("name")) for item in items], np.int64),
-            np.array([item.findtext("difficult") == "1" for item in items], bool),
-            np.zeros(len(items), bool),
-        )[kept]
-    return Split(classes, objects)
+def assemble(reading: Reading, train: str, test: str, test_share: float, seed: int) -> Dataset:
+    """`load_dataset`, but errors in the data are left in the reading's report."""
+    if not 0 < test_share < 1:
+        raise InputError(f"dataset.test_share must lie between 0 and 1; found {test_share}.")
+    report = reading.report
+    choice = choose(reading, train, test)
+    train_images, test_images = divide(reading, choice, test_share, seed)
+    root, named = name_images(reading, train_images + test_images)
+    names = list(named)
+    train_split = to_split({n: named[n] for n in names[: len(train_images)]}, (), report)
+    test_split = to_split(
+        {n: named[n] for n in names[len(train_images) :]}, train_split.classes, report
+    )
+    reading.report_unlabelled()
+    for name in {UNNAMED, UNLISTED} & set(reading.splits) - {*choice.train, *choice.test}:
+        message = f"some labels belong to no split; to use them, add +{name} to data.train."
+        report.add("warning", "labels not used", message)
+    if not report.errors():
+        _check_splits(train_split, test_split, test != "auto", report)
+    return Dataset(
+        root,
+        sorted(to_records(reading, named), key=lambda record: record.name),
+        train_split,
+        test_split,
+        reading.sources(),
+        reading.format,
+        choice,
+        report.problems,
+    )
+
+
+def name_images(reading: Reading, images: Iterable[Checked]) -> tuple[Path, dict[str, Checked]]:
+    """The folder that holds DATA and all the images, and the images by their paths from it."""
+    files = {image.file: image for image in images}
+    root = os.path.commonpath([reading.folder.base, *{os.path.dirname(file) for file in files}])
+    start = len(os.path.join(root, ""))
+    return Path(root), {file[start:].replace(os.sep, "/"): image for file, image in files.items()}
+
+
+def to_records(reading: Reading, images: dict[str, Checked]) -> list[ImageRecord]:
+    records = []
+    for name, image in images.items():
+        file = reading.report.short(image.file)
+        if file == image.file:
+            file = Path(os.path.relpath(file, reading.folder.base)).as_posix()
+        size = int(image.pixels.width), int(image.pixels.height)
+        records.append(ImageRecord(name, image.pixels.sha256, *size, "" if file == name else file))
+    return records
+
+
+def box_counts(split: Split, difficult: bool = True) -> np.ndarray:
+    """The number of boxes of each class."""
+    labels = [o.labels if difficult else o.labels[~o.difficult] for o in split.objects.values()]
+    return np.bincount(np.concatenate([np.zeros(0, int), *labels]), minlength=len(split.classes))
+
+
+def _check_splits(train: Split, test: Split, test_was_named: bool, report: Report) -> None:
+    learned, scored = box_counts(train, difficult=False), box_counts(test, difficult=False)
+    if not learned.any():
+        found = "no boxes to learn from" if train.objects else "no usable images"
+        reasons = sorted({p.kind for p in report.problems if p.level != "note"})
+        why = f" ({', '.join(reasons)}; see `rcnn check`)" if reasons else ""
+        report.add("error", "nothing to train on", f"the training split has {found}{why}.")
+    elif test_was_named and not test.objects:
+        message = "data.test has no usable image that is not also in data.train."
+        report.add("error", "nothing to score", message)
+    elif not scored.any():
+        report.add("warning", "nothing to score", "the test split has no boxes, so no AP.")
+    else:
+        learned = np.pad(learned, (0, len(scored) - len(learned)))
+        for counts, kind, result in (
+            (learned, "classes not in training", "cannot be learned"),
+            (scored, "classes not in the test", "will have no AP"),
+        ):
+            if missing := [test.classes[index] for index in np.flatnonzero(counts == 0)]:
+                report.add("warning", kind, f"{some(missing, 10)} {result}.")

@@ -9,13 +9,15 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
+from rcnn.pipeline.data.limits import MAX_FILE_BYTES, MAX_PIXELS
+from rcnn.pipeline.data.problems import FileError
 from rcnn.pipeline.errors import InputError
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".dib", ".gif", ".tif", ".tiff"}
     | {".webp", ".avif", ".jp2", ".pbm", ".pgm", ".ppm", ".pnm", ".heic", ".heif"}
 )
-MAX_PIXELS = 250_000_000  # the largest phone cameras give 200 million
+_LITTER = (".", "~$", "__MACOSX", "lost+found", "@eaDir")
 
 # What takes the stored pixels upright, by EXIF orientation.
 TURNS = {
@@ -38,12 +40,16 @@ def read_image(path: Path) -> np.ndarray:
     return decode(read_bytes(path), path)
 
 
-def read_bytes(path: str | Path) -> bytes:
+def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > limit:
+                raise FileError(
+                    path, f"is larger than {limit >> 20:,} MiB, the limit for its kind."
+                )
             return file.read()
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+        raise FileError(path, f"cannot be read ({error.strerror}).") from None
 
 
 def decode(data: bytes, name: str | Path) -> np.ndarray:
@@ -96,17 +102,26 @@ def is_image(file: str) -> bool:
     return file[file.rfind(".") :].lower() in SUFFIXES
 
 
-def walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
-    """Every file below a folder, through links, without hidden files and archive litter."""
+def walk(folder: str, strict: bool = True, above: tuple[str, ...] = ()) -> Iterator[str]:
+    """Every file below a folder, through links, but no hidden files, projects or venvs.
+
+    A folder that cannot be listed is an error if `strict`, and otherwise passed over.
+    """
     real = os.path.realpath(folder)
     if any((parent + os.sep).startswith(real + os.sep) for parent in above):
         return  # a link that leads back up
-    with os.scandir(folder) as entries:
-        visible = [e for e in entries if not e.name.startswith((".", "~$", "__MACOSX"))]
+    try:
+        with os.scandir(folder) as entries:
+            visible = [entry for entry in entries if not entry.name.startswith(_LITTER)]
+    except OSError as error:
+        if not strict:
+            return
+        raise FileError(folder, f"cannot be listed ({error.strerror}).") from None
+    if above and any(entry.name in ("dvc.yaml", "pyvenv.cfg") for entry in visible):
+        return
     for entry in visible:
         if entry.is_dir():
-            if os.access(entry.path, os.R_OK) or entry.name != "lost+found":
-                yield from walk(entry.path, (*above, real))
+            yield from walk(entry.path, strict, (*above, real))
         elif entry.is_file() or entry.is_symlink():
             yield entry.path
 
@@ -114,7 +129,7 @@ def walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
 def _load(data: bytes, name: str | Path, draft: bool) -> tuple[Image.Image, tuple[int, int], int]:
     """The decoded image, its size before any draft, and the file's orientation."""
     try:
-        image = Image.open(io.BytesIO(data))
+        image: Image.Image = Image.open(io.BytesIO(data))
         size = image.size
         if size[0] * size[1] > MAX_PIXELS:
             raise Image.DecompressionBombError
@@ -135,7 +150,7 @@ def _load(data: bytes, name: str | Path, draft: bool) -> tuple[Image.Image, tupl
         reason = "is not an image of a kind that can be read; save it as JPEG or PNG"
     except Exception as error:  # Pillow's decoders raise many types on damaged data
         reason = f"is damaged and cannot be decoded ({error}); replace or remove it"
-    raise InputError(f"{name}: {reason}.")
+    raise FileError(name, f"{reason}.")
 
 
 def _without_end_marker(data: bytes) -> Image.Image:

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from rcnn.pipeline.data.images import decode, read_bytes
+from rcnn.pipeline.data.problems import FileError
 from rcnn.pipeline.data.text import load_json
-from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import read_json, write_json
 
 
@@ -40,7 +40,7 @@ def read_record(data_path: Path, record: ImageRecord) -> np.ndarray:
     file = os.path.normpath(data_folder(data_path) / (record.file or record.name))
     data = image_bytes(file)
     if hashlib.sha256(data).hexdigest() != record.sha256:
-        raise InputError(f"{file}: has changed since the data set was checked; run again.")
+        raise FileError(file, "has changed since the data set was checked; run again.")
     return decode(data, file)
 
 
@@ -57,4 +57,4 @@ def image_bytes(file: str) -> bytes:
     try:
         return base64.b64decode(load_json(file)["imageData"])
     except (KeyError, TypeError, ValueError):
-        raise InputError(f"{file}: its imageData is missing or is not base64.") from None
+        raise FileError(file, "its imageData is missing or is not base64.") from None
