@@ -1,0 +1,61 @@
+"""`rcnn propose`: write Selective Search boxes for images."""
+
+import json
+from pathlib import Path
+
+import click
+
+from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.files import replacing
+from rcnn.pipeline.proposals.modes import MODES
+
+
+@click.command("propose", context_settings={"show_default": True})
+@click.argument(
+    "sources", metavar="IMAGE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option(
+    "--output",
+    "-o",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The JSON file to write.",
+)
+@click.option(
+    "--mode", type=click.Choice(list(MODES)), default="fast", help="Later ones find more, slower."
+)
+@click.option(
+    "--max-boxes", type=click.IntRange(min=1), default=2000, metavar="N", help="Most per image."
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Reorders close calls."
+)
+def command(sources: tuple[Path, ...], output: Path, mode: str, max_boxes: int, seed: int) -> None:
+    """Find boxes that may hold an object; no model is needed.
+
+    Each IMAGE is a file or a folder of images. The output is {path: [[x1, y1, x2, y2], ...]},
+    best first, in zero-based pixel edges of the upright image.
+    """
+    from rcnn.pipeline.data.images import find_images, is_image, read_image
+    from rcnn.pipeline.parallel import progress, thread_map
+    from rcnn.pipeline.proposals.selective_search import selective_search
+
+    paths = list(dict.fromkeys(find_images(sources)))
+    if output.exists() and any(path.exists() and output.samefile(path) for path in paths):
+        raise InputError(f"--output {output} is one of the inputs; name another file.")
+    target = output.resolve()  # write through a link, and leave the link in place
+    if is_image(target.name):  # as in `--output *.jpg`, where the first image is no input
+        raise InputError(f"--output {output} is named like an image; name a .json file.")
+    if output.exists() and not output.is_file():
+        raise InputError(f"--output {output} is a device or a pipe; name a .json file.")
+
+    def entry(path: Path) -> str:
+        boxes = selective_search(read_image(path), mode=mode, max_boxes=max_boxes, seed=seed)
+        return f"{json.dumps(str(path))}: {json.dumps(boxes.astype(int).tolist())}"
+
+    # An image at a time, so that memory does not grow with their number.
+    with replacing(target) as temporary, temporary.open("w", newline="\n") as file:
+        for i, line in enumerate(progress(thread_map(entry, paths), "Proposing", len(paths))):
+            file.write((",\n" if i else "{\n") + line)
+        file.write("\n}\n")
+    click.echo(f"Wrote proposals for {len(paths)} image{'s' * (len(paths) > 1)} to {output}")
