@@ -22,7 +22,7 @@ from rcnn.pipeline.errors import InputError
 class Dataset:
     """The two splits in use. The test split's classes are the training split's, then its own."""
 
-    root: Path  # what the images' names start from: DATA's folder, unless images lie outside it
+    root: Path  # what the images' names start from: DATA's folder, or the one above it and .train
     images: list[ImageRecord]  # of both splits, sorted by name
     train: Split
     test: Split
@@ -82,21 +82,19 @@ def assemble(reading: Reading, train: str, test: str, test_share: float, seed: i
     report = reading.report
     choice = choose(reading, train, test)
     train_images, test_images = divide(reading, choice, test_share, seed)
-    root, named = name_images(reading, train_images + test_images)
-    names = list(named)
-    train_split = to_split({n: named[n] for n in names[: len(train_images)]}, (), report)
-    test_split = to_split(
-        {n: named[n] for n in names[len(train_images) :]}, train_split.classes, report
-    )
+    root = common_root(reading, train_images)  # so that test images rename no training image
+    trained, tested = name_images(train_images, root), name_images(test_images, root)
+    train_split = to_split(trained, (), report)
+    test_split = to_split(tested, train_split.classes, report)
     reading.report_unlabelled()
-    for name in {UNNAMED, UNLISTED} & set(reading.splits) - {*choice.train, *choice.test}:
+    for name in sorted({UNNAMED, UNLISTED} & set(reading.splits) - {*choice.train, *choice.test}):
         message = f"some labels belong to no split; to use them, add +{name} to data.train."
         report.add("warning", "labels not used", message)
     if not report.errors():
         _check_splits(train_split, test_split, test != "auto", report)
     return Dataset(
         root,
-        sorted(to_records(reading, named), key=lambda record: record.name),
+        sorted(to_records(reading, trained | tested), key=lambda record: record.name),
         train_split,
         test_split,
         reading.sources(),
@@ -106,20 +104,34 @@ def assemble(reading: Reading, train: str, test: str, test_share: float, seed: i
     )
 
 
-def name_images(reading: Reading, images: Iterable[Checked]) -> tuple[Path, dict[str, Checked]]:
-    """The folder that holds DATA and all the images, and the images by their paths from it."""
-    files = {image.file: image for image in images}
-    root = os.path.commonpath([reading.folder.base, *{os.path.dirname(file) for file in files}])
-    start = len(os.path.join(root, ""))
-    return Path(root), {file[start:].replace(os.sep, "/"): image for file, image in files.items()}
+def common_root(reading: Reading, images: Iterable[Checked]) -> Path:
+    """The folder that holds DATA and the images."""
+    folders = {os.path.dirname(image.file) for image in images}
+    return Path(os.path.commonpath([reading.folder.base, *folders]))
+
+
+def name_images(images: Iterable[Checked], root: Path) -> dict[str, Checked]:
+    """The images by their POSIX paths from `root`."""
+    start = os.path.join(root, "")
+    return {_relative(image.file, start): image for image in images}
+
+
+def all_images(reading: Reading) -> dict[str, Checked]:
+    """The usable images of every split, by name."""
+    images = reading.images(reading.splits)
+    return name_images(images, common_root(reading, images))
+
+
+def _relative(file: str, start: str) -> str:
+    """`start` ends with a separator. Cutting it off is much faster than `relpath`."""
+    path = file[len(start) :] if file.startswith(start) else os.path.relpath(file, start)
+    return path.replace(os.sep, "/")
 
 
 def to_records(reading: Reading, images: dict[str, Checked]) -> list[ImageRecord]:
-    records = []
+    records, start = [], os.path.join(reading.folder.base, "")
     for name, image in images.items():
-        file = reading.report.short(image.file)
-        if file == image.file:
-            file = Path(os.path.relpath(file, reading.folder.base)).as_posix()
+        file = _relative(image.file, start)
         size = int(image.pixels.width), int(image.pixels.height)
         records.append(ImageRecord(name, image.pixels.sha256, *size, "" if file == name else file))
     return records

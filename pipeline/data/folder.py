@@ -7,22 +7,15 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from rcnn.pipeline.data.class_lists import is_class_list, read_class_list
 from rcnn.pipeline.data.images import is_image, walk
 from rcnn.pipeline.data.lookup import AmbiguousName, Index, split_name, stem, suffix
-from rcnn.pipeline.data.problems import FileError, Report
+from rcnn.pipeline.data.problems import Report
 from rcnn.pipeline.data.raw import ClassList, Sheet
 from rcnn.pipeline.data.records import data_folder
-from rcnn.pipeline.data.text import read_lines, tidy
 from rcnn.pipeline.errors import InputError
 
-_CLASS_LIST = re.compile(
-    r"_?(classes|labels|class_?names)\.txt|classes\.csv|.*\.(names|labels)", re.IGNORECASE
-)
 _IMAGE_FOLDER = re.compile(r"(jpeg|png)?(images?|imgs?)|photos|pictures", re.IGNORECASE)
-
-
-def is_class_list(file: str) -> bool:
-    return bool(_CLASS_LIST.fullmatch(file.rpartition(os.sep)[2]))
 
 
 class Folder:
@@ -126,15 +119,8 @@ class Folder:
         return self._class_lists[folder]
 
     def read_class_list(self, file: str) -> ClassList:
-        """One name a line; or, in a CSV file, a name and its index."""
         self.settings.add(file)
-        names = [line for _, line in read_lines(file, self.report)]
-        if suffix(file) == ".csv":
-            rows = [re.fullmatch(r'"?(.*?)"?\s*[,;\t]\s*"?(\d{1,9})"?', line) for line in names]
-            if not any(rows):
-                raise FileError(file, "expected lines of a class name and its index, like cat,0.")
-            names = [row[1] for row in sorted(filter(None, rows), key=lambda row: int(row[2]))]
-        return ClassList(file, {str(index): tidy(name) for index, name in enumerate(names)})
+        return read_class_list(file, self.report)
 
 
 def _classes_first(name: str) -> tuple[bool, str]:

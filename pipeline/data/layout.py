@@ -58,7 +58,7 @@ class SingleFiles:
         self.listed: set[str] = set()
 
     def parts(self) -> Parts:
-        lists = _grouped([] if self.folder.given else split_lists(self.folder), stem)
+        lists = _grouped([] if self.folder.given else split_lists(self.folder), _list_name)
         if not lists:
             groups = _grouped(self.files, lambda f: self.folder.split_of(os.path.dirname(f)))
             pairs = {name: [(file, None) for file in group] for name, group in groups.items()}
@@ -84,21 +84,24 @@ class SingleFiles:
     def read_list(self, file: str) -> list[Pair]:
         """The members of a list of image names or paths, one a line."""
         self.folder.settings.add(file)
-        return self.members(file, read_lines(file, self.folder.report))
+        lines = read_lines(file, self.folder.report)
+        if _is_per_class(file):
+            lines = [(at, line.rsplit(maxsplit=1)[0]) for at, line in lines]
+        return self.members(file, lines)
 
     def members(self, file: str, lines: Iterable[tuple[int, str]], found: int = 0) -> list[Pair]:
         """The pairs that some lines of a list name; `found` counts its other, good lines."""
-        report, near = self.folder.report, os.path.dirname(file)
+        report, near, split = self.folder.report, os.path.dirname(file), _list_name(file)
         pairs: list[Pair] = []
         lost = 0
         for at, line in lines:
             name = line.strip("\"'")
             name = name[:-4] if name.lower().endswith((".xml", ".txt")) else name
             try:
-                if labels := self.index.find(name, near, stem(file)):
+                if labels := self.index.find(name, near, split):
                     self.listed.add(labels)
                     pairs.append((labels, None))
-                elif image := self.folder.images.find(name, near, stem(file)):
+                elif image := self.folder.images.find(name, near, split):
                     pairs.append(("", image))
                 elif not line.startswith("#"):
                     lost += 1
@@ -119,22 +122,31 @@ class SingleFiles:
                 return None
         except FileError as error:
             sheet.fail("unreadable labels", error)
+            if sheet.image is None:  # or its image would be reported as having no labels
+                self.folder.attach(sheet, [stem(labels)])
         return sheet
 
 
 def split_lists(folder: Folder) -> list[str]:
-    """VOC's ImageSets, without the lists per class; failing those, files such as train.txt."""
+    """VOC's ImageSets, per class only if none are whole (VoTT); or files such as train.txt."""
     texts = folder.having(".txt")
     if sets := [file for file in texts if _IMAGE_SETS.search(folder.report.short(file))]:
-        return [file for file in sets if "_" not in stem(file) or not _is_per_class(file)]
+        return [file for file in sets if not _is_per_class(file)] or sets
     named = [file for file in texts if role(stem(file))]
     taken = {stem(image) for image in folder.image_files} if named else set()
     return [file for file in named if stem(file) not in taken]  # test.txt may label test.jpg
 
 
 def _is_per_class(file: str) -> bool:
+    """Whether this is a list such as cat_train.txt, which marks each name with 1, 0 or -1."""
+    if "_" not in stem(file):
+        return False
     rows = [row for row in peek(file).splitlines()[:20] if row.strip()]
     return all(map(_PER_CLASS_ROW.search, rows))
+
+
+def _list_name(file: str) -> str:
+    return stem(file).rpartition("_")[2] if _is_per_class(file) else stem(file)
 
 
 def _grouped(items: Iterable, name_of: Callable[..., str]) -> dict[str, list]:
@@ -145,11 +157,15 @@ def _grouped(items: Iterable, name_of: Callable[..., str]) -> dict[str, list]:
 
 
 def _by_images(folder: Folder, parts: Parts) -> Parts:
-    """Where the label files' paths name no split, a column or the images' folders may."""
-    if list(parts) != [UNNAMED]:
+    """Where the label files' paths tell no splits apart, a column or the images' folders may."""
+    if len(parts) != 1:
         return parts
+    [(whole, load)] = parts.items()
 
     def name_of(sheet: Sheet) -> str:
+        if whole != UNNAMED:
+            return sheet.split if role(sheet.split) else whole
         return sheet.split or folder.split_of(os.path.dirname(sheet.image or ""))
 
-    return {name: group.copy for name, group in _grouped(parts[UNNAMED](), name_of).items()}
+    groups = _grouped(load(), name_of) or {whole: []}
+    return {name: group.copy for name, group in groups.items()}

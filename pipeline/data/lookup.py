@@ -4,9 +4,10 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import lru_cache
-from itertools import groupby, takewhile
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import takewhile
 from operator import eq
 from urllib.parse import unquote
 
@@ -22,7 +23,7 @@ _MASKS = re.compile(r"segmentation|mask")
 
 def fold(name: str) -> str:
     """A name with the differences that file systems and people overlook removed."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFC", name).casefold().replace("\xa0", " ")
 
 
 def stem(path: str) -> str:
@@ -56,75 +57,102 @@ class AmbiguousName(ValueError):
     """Several files fit a name equally well."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """What matters of a folder when choosing among files of one name."""
+
+    parts: tuple[str, ...]  # folded
+    backwards: tuple[str, ...]
+    role: str
+    masks: bool
+
+
 class Index:
     """Files by name, whatever the letter case, separator, folder or extension given."""
 
     def __init__(self, files: Iterable[str], base: str) -> None:
         self._base = base
         self._by_stem: dict[str, dict[str, list[str]]] = defaultdict(dict)  # then by folder
-        self._folders: set[str] = set()
-        self._tiers: dict[tuple[str, str, str], list[list[str]]] = {}
+        self._place = cache(self._describe)
         for file in files:
             folder = file.rpartition(os.sep)[0]
             self._by_stem[fold(stem(file))].setdefault(folder, []).append(file)
-            self._folders.add(folder)
+        self._folders = {folder for found in self._by_stem.values() for folder in found}
+        self._roles = {self._place(folder).role for folder in self._folders}
+        self._endings: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for folder in self._folders:
+            backwards = self._place(folder).backwards
+            for length in range(1, len(backwards) + 1):
+                self._endings[backwards[:length]].add(folder)
 
     def find(self, name: str, near: str, split: str = "") -> str | None:
         """The file that `name` means to a file in the folder `near`, of the split `split`.
 
-        Of several, the one whose path ends most like `name` wins, then the one whose folder is
-        most like `near`. A file in another split's folder is not taken if this split has one.
+        Names repeat from folder to folder, so a file that is missing from the folder meant is
+        not made up for by another folder's. See `_meant`.
         """
         given, _, base = name.replace("\\", "/").rpartition("/")
         for spelling in (base, unquote(base)) if "%" in base else (base,):
             keys = [spelling, stem(spelling)] if is_image(spelling) else [spelling]
             for key in reversed(keys):
-                if found := self._by_stem.get(fold(key)):
-                    files = self._nearest(found, (given, near, split or self._split(near)))
-                    if files:
-                        return _single(files, spelling, self._base)
+                found = self._by_stem.get(fold(key), {})
+                if folders := self._meant(found, given, near, split):
+                    files = [file for folder in folders for file in found[folder]]
+                    return _single(files, spelling, self._base)
         return None
 
-    def _nearest(self, found: dict[str, list[str]], view: tuple[str, str, str]) -> list[str]:
-        if len(self._folders) == 1:
-            return next(iter(found.values()))
-        if view not in self._tiers:
-            self._tiers[view] = self._rank(*view)
-        for tier in self._tiers[view]:
-            if files := [file for folder in tier for file in found.get(folder, ())]:
-                return files
-        return []
+    def _meant(self, folders: Collection[str], given: str, near: str, split: str) -> list[str]:
+        """Of the folders that hold a name, the likeliest, with its equals."""
+        if not folders or len(self._folders) == 1:
+            return list(folders)
+        here = self._place(near)
+        own = self._place(given).role or role(split) or here.role
 
-    def _rank(self, given: str, near: str, split: str) -> list[list[str]]:
-        """The folders to look in, best first; equally good ones together."""
-        wanted, close = fold(given).split("/")[::-1], fold(near).split(os.sep)
-        own = role(self._split(given) or split)
-        roles = {folder: role(self._split(folder)) for folder in self._folders}
-        allowed = (own, "") if own and own in roles.values() else set(roles.values())
+        def fits(folder: str) -> bool:
+            """Not another split's folder, if this split has one."""
+            return not own or own not in self._roles or self._place(folder).role in (own, "")
 
         def likeness(folder: str) -> tuple[int, ...]:
-            parts = fold(folder).split(os.sep)
+            place = self._place(folder)
             return (
-                _shared(parts[::-1], wanted),
                 folder == near,
-                not _MASKS.search(fold(folder.removeprefix(self._base))),
-                roles[folder] == own,
-                _shared(parts, close),
-                _shared(parts[::-1], close[::-1]),
-                parts[-1] in ("images", "jpegimages"),
+                not place.masks,
+                place.role == own,
+                _shared(place.parts, here.parts),
+                _shared(place.backwards, here.backwards),
+                place.parts[-1] in ("images", "jpegimages"),
             )
 
-        folders = [folder for folder in sorted(self._folders) if roles[folder] in allowed]
-        ranked = sorted(folders, key=likeness, reverse=True)
-        return [list(tier) for _, tier in groupby(ranked, likeness)]
+        # The folders whose paths end most like the name's own, if any do.
+        wanted = tuple(fold(given).split("/")[::-1]) if given else ()
+        endings = (self._endings.get(wanted[:n], ()) for n in range(len(wanted), 0, -1))
+        namesakes = self._endings.get(here.backwards[:1], set())
+        if named := next((group for group in endings if any(map(fits, group))), None):
+            folders = _among(folders, named)
+        elif near in folders and fits(near):
+            return [near]
+        elif any(twin != near and not self._place(twin).masks for twin in namesakes):
+            # labels/clip2 goes with images/clip2, and not with images/clip1.
+            twins = _among(folders, namesakes)
+            folders = twins or [f for f in folders if here.parts[-1] in self._place(f).parts]
+        ranks = {folder: likeness(folder) for folder in folders if fits(folder)}
+        best = max(ranks.values(), default=None)
+        return sorted(folder for folder, rank in ranks.items() if rank == best)
 
-    def _split(self, folder: str) -> str:
-        parts = folder.split(os.sep)
-        return split_name("/".join(parts[_shared(parts, self._base.split(os.sep)) :]))
+    def _describe(self, folder: str) -> _Place:
+        parts = tuple(fold(folder).split(os.sep))
+        below = "/".join(parts[_shared(parts, fold(self._base).split(os.sep)) :])
+        return _Place(parts, parts[::-1], role(split_name(below)), bool(_MASKS.search(below)))
 
 
-def _shared(first: list[str], second: list[str]) -> int:
-    """How many leading items two lists have in common."""
+def _among(first: Collection[str], second: Collection[str]) -> list[str]:
+    """What two collections share, in the time of the smaller."""
+    few, many = sorted((first, second), key=len)
+    return [item for item in few if item in many]
+
+
+def _shared(first: Sequence[str], second: Sequence[str]) -> int:
+    """How many leading items two paths have in common."""
     return sum(takewhile(bool, map(eq, first, second)))
 
 

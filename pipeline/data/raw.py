@@ -62,12 +62,12 @@ class Sheet:
         self.rows.extend((*corners, flags, at))
 
     def declare_size(self, width: Any, height: Any) -> None:
-        """A size that is absent, 0 or no number is simply not known."""
+        """A size that is absent, no number or a placeholder such as 0 x 0 is simply not known."""
         try:
             size = number(width), number(height)
         except ValueError:
             return
-        if min(size) > 0:
+        if min(size) > 0 and size != (1, 1):
             self.size = size
 
     def place(self, at: int) -> str:

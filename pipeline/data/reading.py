@@ -67,15 +67,22 @@ class Reading:
         return [found[file] for file in sorted(found)]
 
     def report_unlabelled(self) -> None:
-        """Name the images that lie among the labelled ones, but that no labels mention."""
+        """Name the images that no labels mention; in a folder with no others, count them."""
         if self.folder.given or self._swept or len(self._sheets) < len(self.splits):
             return
         self._swept = True
         used = {sheet.image for sheet in self.sheets_read()}
         folders = {os.path.dirname(file) for file in used if file}
-        for file in self.folder.image_files:
-            if file not in used and os.path.dirname(file) in folders:
-                self.report.add("warning", "image without labels", "was left out.", file)
+        apart: Counter[str] = Counter()
+        for file in (file for file in self.folder.image_files if file not in used):
+            if os.path.dirname(file) in folders:
+                message = "was left out; if it shows no objects, give it labels with no boxes."
+                self.report.add("warning", "image without labels", message, file)
+            else:
+                apart[os.path.dirname(file)] += 1
+        for folder, count in apart.items() if not self.report.errors() else ():
+            message = f"no labels mention its {plural(count, 'image')}."
+            self.report.add("note", "folder without labels", message, folder)
 
     def sources(self) -> list[Path]:
         """A few real folders and files that hold everything read."""

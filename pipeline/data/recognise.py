@@ -3,7 +3,8 @@
 import os
 from collections import Counter
 
-from rcnn.pipeline.data.folder import Folder, is_class_list
+from rcnn.pipeline.data.class_lists import is_class_list
+from rcnn.pipeline.data.folder import Folder
 from rcnn.pipeline.data.formats import coco, labelme, table, voc, yolo
 from rcnn.pipeline.data.images import is_image
 from rcnn.pipeline.data.lookup import suffix
@@ -16,6 +17,7 @@ _KNOWN = "VOC XML, COCO JSON, YOLO text, LabelMe JSON or CSV"
 _HINTS = {
     (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"): "Unpack the archive first.",
     (".xlsx", ".xls", ".ods", ".numbers"): "Save the spreadsheet as CSV.",
+    (".xml", ".tfrecord", ".ndjson", ".jsonl"): "Export the labels in one of those formats.",
 }
 
 
@@ -35,12 +37,14 @@ def read_parts(folder: Folder, format: str) -> tuple[str, Parts]:
         rest = {name: [f for f in files[name] if not is_class_list(f)] for name in files}
         rest = {name: group for name, group in rest.items() if group}
         if format == "auto":
-            rest = {name: rest[name] for name in ("voc", "coco", "csv") if name in rest}
+            rest = {name: rest[name] for name in ("coco", "csv") if name in rest}
             rest = {n: kept for n, g in rest.items() if (kept := _tables_only(folder, g))}
         if len(rest) != 1:
             raise _nothing_found(folder, format)
         found = rest
     if len(found) > 1:
+        if "coco" in found and "labelme" in found:  # LabelMe claims every JSON file or none
+            found["labelme"] = [file for file in found["labelme"] if file not in found["coco"]]
         kinds = "".join(
             f"\n  {name}: {some(map(folder.report.short, claimed), 3)}"
             for name, claimed in found.items()
@@ -51,11 +55,23 @@ def read_parts(folder: Folder, format: str) -> tuple[str, Parts]:
         )
     [(format, claimed)] = found.items()
     if format in ("coco", "csv"):
-        for file in sorted(set(_tables_only(folder, files[format])) - set(claimed)):
-            if not is_class_list(file):
-                message = "does not look like labels for training, and was not read."
-                folder.report.add("warning", "file passed over", message, file)
+        claimed = _with_damaged(folder, format, _tables_only(folder, files[format]), claimed)
     return format, READERS[format].read(folder, claimed)
+
+
+def _with_damaged(folder: Folder, format: str, files: list[str], claimed: list[str]) -> list[str]:
+    """A split's only file must not vanish for being damaged; other files get a warning."""
+    sound = {"", *map(folder.split_of, claimed)}
+    damaged = []
+    for file in sorted(set(files) - set(claimed)):
+        if is_class_list(file):
+            continue
+        if folder.split_of(file) not in sound and READERS[format].may_be_damaged(file):
+            damaged.append(file)
+        else:
+            message = "does not look like labels for training, and was not read."
+            folder.report.add("warning", "file passed over", message, file)
+    return sorted(claimed + damaged)
 
 
 def _tables_only(folder: Folder, files: list[str]) -> list[str]:

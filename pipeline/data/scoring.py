@@ -12,14 +12,14 @@ import numpy as np
 
 from rcnn.pipeline.data.checks import Checked
 from rcnn.pipeline.data.classes import to_split
-from rcnn.pipeline.data.dataset import name_images
+from rcnn.pipeline.data.dataset import all_images, common_root, name_images
 from rcnn.pipeline.data.formats import coco
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.layout import UNNAMED
-from rcnn.pipeline.data.lookup import Index, stem
+from rcnn.pipeline.data.lookup import Index, role, stem
 from rcnn.pipeline.data.problems import FileError, plural, some
 from rcnn.pipeline.data.reading import Reading
-from rcnn.pipeline.data.splits import Choice, choose, divide, named, without_copies
+from rcnn.pipeline.data.splits import choose, divide, named, without_copies
 from rcnn.pipeline.data.text import load_json, number, quote, scalar, tidy
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.errors import InputError
@@ -44,20 +44,13 @@ def load_truth(
     Images may be absent where the boxes are in pixels.
     """
     reading = Reading(path, format, on_error, need_images=False)
-    train: list[str] = []
-    if reading.splits == [UNNAMED] and split in ("train", "test"):
-        images = divide(reading, Choice([UNNAMED], []))[split == "test"]
-        title = f"the default {split} share"
-    else:
-        if split is None:
-            choice = choose(reading)
-            names, train = (choice.test, choice.train) if choice.test else (choice.train, [])
-        elif split == "all" and split not in reading.splits:
-            names = reading.splits
-        else:
-            names = named(reading, "--split", split)
+    names, train = _splits(reading, split)
+    if names:
         images = reading.images(names)
         title = "all images" if names == [UNNAMED] else "+".join(names)
+    else:
+        images = divide(reading, choose(reading))[split == "test"]
+        title = f"the default {split} share"
     reading.report.stop_on_errors()
     if train:
         known = len(reading.report.problems)
@@ -66,8 +59,29 @@ def load_truth(
         images = without_copies(images, trained, reading.report)
     if not images:
         raise InputError(f"{path}: there are no images to score in {title}; choose with --split.")
-    by_name = name_images(reading, images)[1]
+    by_name = name_images(images, common_root(reading, images))
     return Truth(title, reading, by_name, to_split(by_name))
+
+
+def _splits(reading: Reading, split: str | None) -> tuple[list[str], list[str]]:
+    """The splits to score (none for a seeded share), and those whose images must not count."""
+    if split is None:
+        try:
+            choice = choose(reading)
+        except InputError:
+            raise InputError(f"Choose with --split: {', '.join(reading.splits)} or all.") from None
+        return (choice.test, choice.train) if choice.test else (choice.train, [])
+    if split == "all" and split not in reading.splits:
+        return reading.splits, []
+    undivided = len(reading.splits) == 1 and role(reading.splits[0]) not in (split, "val", "test")
+    if undivided and split in ("train", "test"):
+        return [], []
+    names = named(reading, "--split", split)
+    roles = set(map(role, names))
+    if not roles <= {"val", "test"}:
+        return names, []
+    trained = ("train",) if "val" in roles else ("train", "val", "trainval")
+    return names, [name for name in reading.splits if role(name) in trained]
 
 
 def load_detections(path: Path, truth: Truth) -> dict[str, Detections]:
@@ -176,7 +190,7 @@ def _ids_of_export(
     file: str, rows: list[dict], truth: Truth
 ) -> tuple[dict[str, str], dict[str, str]]:
     reading = truth.reading
-    everything = name_images(reading, reading.images(reading.splits))[1]
+    everything = all_images(reading)
     images = {str(i): image.file for i, image in enumerate(everything.values(), start=1)}
     classes = {str(i): name for i, name in enumerate(to_split(everything).classes, start=1)}
     stems = {coco.identity(stem(path)): path for path in images.values()}
@@ -199,7 +213,7 @@ def _locator(truth: Truth) -> Callable[[str], str | None]:
     index = Index(
         sorted({*names, *others, *([] if folder.given else folder.image_files)}), folder.base
     )
-    near = os.path.dirname(next(iter(names)))
+    near = os.path.commonpath(list(set(map(os.path.dirname, names))))
 
     @cache
     def locate(image: str) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 from rcnn.pipeline.data.checks import Checked
 from rcnn.pipeline.data.classes import to_split
 from rcnn.pipeline.data.coco_export import to_coco
-from rcnn.pipeline.data.dataset import Dataset, assemble, box_counts, name_images
+from rcnn.pipeline.data.dataset import Dataset, all_images, assemble, box_counts
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.layout import UNNAMED
 from rcnn.pipeline.data.problems import FileError, Problem, describe, plural, printable
@@ -84,7 +84,7 @@ def survey(reading: Reading, train: str, test: str) -> Survey:
     dataset = assemble(reading, train, test, TEST_SHARE, 0)
     problems = reading.report.problems
     known = len(problems)
-    images = name_images(reading, reading.images(reading.splits))[1]
+    images = all_images(reading)
     problems[known:] = map(_outside_training, problems[known:])
     reading.report_unlabelled()
     splits = {name: len(reading.images([name])) for name in reading.splits}

@@ -17,6 +17,7 @@ from rcnn.pipeline.data.problems import FileError, Report, printable
 
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 GROUPED = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")  # a thousand and more, or three decimals?
+_INVISIBLE = re.compile("[\0\u200b\ufeff]")
 
 
 def read_text(file: str, report: Report | None = None, limit: int = MAX_FILE_BYTES) -> str:
@@ -97,8 +98,8 @@ def flag(value: Any) -> bool:
 
 @lru_cache(maxsize=2**16)
 def tidy(name: str) -> str:
-    """A class name without stray white space, with its accents composed."""
-    return unicodedata.normalize("NFC", " ".join(printable(name).split()))
+    """A name without stray white space or invisible marks, with its accents composed."""
+    return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", printable(name)).split()))
 
 
 def scalar(value: Any) -> str:

@@ -13,6 +13,7 @@ from rcnn.pipeline.data.text import flag, load_json, number, peek, quote, scalar
 
 SUFFIXES = (".json",)
 CONVENTION = Convention("annotation", sized=True, shared=True)
+_PEEK = 2**16
 _KEYS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
 _OTHER_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_", "image_info_")
 
@@ -22,12 +23,21 @@ def claim(folder: Folder, files: list[str]) -> list[str]:
     ours: list[str] = []
     others: list[str] = []
     for file in files:
-        ends = peek(file, 2**16)
-        if ends.startswith(b"{") and _KEYS.search(ends) and b'"shapes"' not in ends:
+        ends = peek(file, _PEEK)
+        keys = set(_KEYS.findall(ends))
+        # Label Studio lists "categories" beside its YOLO labels; a long file may show no more.
+        if keys == {b"categories"} and len(ends) < _PEEK:
+            continue
+        if ends.startswith(b"{") and keys and b'"shapes"' not in ends:
             aside = os.path.basename(file).startswith(_OTHER_TASKS)
             detections = b'"score"' in ends and not folder.split_of(file)
             (others if aside or detections else ours).append(file)
     return ours or others
+
+
+def may_be_damaged(file: str) -> bool:
+    """Whether a file that `claim` passed over may once have held labels."""
+    return not peek(file).startswith((b"{", b"["))
 
 
 def read(folder: Folder, claimed: list[str]) -> Parts:
@@ -47,7 +57,8 @@ def entries(file: str, content: Any, key: str) -> list[dict]:
     """One of the file's lists of objects."""
     found = content.get(key) if isinstance(content, dict) else None
     if not isinstance(found, list) or not all(isinstance(entry, dict) for entry in found):
-        raise FileError(file, f'is not a COCO file: it needs a list of objects under "{key}".')
+        reason = f'is not a COCO file: it needs a list of objects under "{key}".'
+        raise FileError(file, f"{reason} Export the labels as COCO, VOC or YOLO.")
     return found
 
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 
-from rcnn.pipeline.data.folder import Folder, is_class_list
+from rcnn.pipeline.data.class_lists import is_class_list
+from rcnn.pipeline.data.folder import Folder
 from rcnn.pipeline.data.images import is_image
 from rcnn.pipeline.data.layout import shared_files
 from rcnn.pipeline.data.lookup import suffix
@@ -45,18 +46,23 @@ MAX_TITLE_ROWS = 50
 
 
 def claim(folder: Folder, files: list[str]) -> list[str]:
-    found = []
     texts = [file for file in files if suffix(file) == ".txt"]
     # A spreadsheet's "Unicode text" is a .txt file, but so is each of YOLO's many label files.
-    for file in files if len(texts) < 10 else sorted(set(files) - set(texts)):
-        try:
-            Table(file, peek(file, 2**14).decode("ascii", "replace").replace("\r", "\n"))
-        except FileError:
-            if suffix(file) != ".txt" and folder.split_of(file) and not is_class_list(file):
-                found.append((file, False))  # a damaged split must not vanish
-        else:
-            found.append((file, True))
-    return [file for file, _ in found] if any(sound for _, sound in found) else []
+    return list(filter(_is_table, files if len(texts) < 10 else sorted(set(files) - set(texts))))
+
+
+def may_be_damaged(file: str) -> bool:
+    """Whether a file that `claim` passed over is empty, or has cells enough for a box."""
+    lines = peek(file).splitlines()
+    return not lines or any(line.count(s) >= 4 for line in lines for s in SEPARATORS.encode())
+
+
+def _is_table(file: str) -> bool:
+    try:
+        Table(file, peek(file, 2**14).decode("ascii", "replace").replace("\r", "\n"))
+    except FileError:
+        return False
+    return True
 
 
 def read(folder: Folder, claimed: list[str]) -> Parts:
@@ -95,8 +101,14 @@ class Table:
             if order := _order(row):
                 self.separator, self.width = separator, len(order)
                 self.columns = {name: index for index, name in enumerate(order)}
-                self.start = min(at for at, s, r in rows if s == separator and is_image(r[0])) - 1
-                return
+                alike = [(at, cells) for at, s, cells in rows if s == separator]
+                self.start = min(at for at, cells in alike if is_image(cells[0])) - 1
+                # Titles that we do not know may mean another order, or widths and heights.
+                titles = [at for at, cells in alike if at <= self.start and _is_full(cells, order)]
+                if not titles:
+                    return
+                nearest = (titles[0], f"line {titles[0]}", list(REQUIRED))
+                break
         reason = (
             f"has no column for {', '.join(nearest[2])}. Give it a header with the titles "
             f"{','.join(REQUIRED)}, or rows of path,x1,y1,x2,y2,class."
@@ -151,6 +163,10 @@ def _columns(row: list[str]) -> dict[str, int]:
     return {name: titles.index(present[0]) for name, present in found.items() if present}
 
 
+def _is_full(row: list[str], order: tuple[str, ...]) -> bool:
+    return sum(map(bool, row)) >= len(order)
+
+
 def _order(row: list[str]) -> tuple[str, ...] | None:
     """The order of columns that a row of data fits."""
     while not row[-1]:
@@ -158,7 +174,7 @@ def _order(row: list[str]) -> tuple[str, ...] | None:
     order = ORDERS.get(len(row))
     if order and is_image(row[0]):
         cells = (row[order.index(name)] for name in CORNERS)
-        if all(re.fullmatch(r"[-+\d.,e]+", cell) for cell in cells):
+        if all(re.fullmatch(r"[-+\d.,eE]+", cell) for cell in cells):
             return order
     return None
 
@@ -168,7 +184,9 @@ def _parse(folder: Folder, file: str) -> list[Sheet]:
     columns = table.columns
     titles = set(map(_title, table.header))
     convention = Convention("line", relative={"imageid", "labelname"} <= titles, shared=True)
-    declared = folder.class_list(os.path.dirname(file))
+    declared = None if is_class_list(file) else folder.class_list(os.path.dirname(file))
+    # Open Images writes codes, such as /m/01yrx, and names them in a file of descriptions.
+    codes = declared.names if declared and convention.relative else {}
     corners = [columns[name] for name in CORNERS]
     # An absent column reads from an empty cell added at the end of each row.
     image, label, width, height, difficult, crowd, split = (
@@ -199,7 +217,7 @@ def _parse(folder: Folder, file: str) -> list[Sheet]:
             box = [table.number(row[index]) for index in corners]
             _declare_size(sheet, row[width], row[height], box)
             flags = (CROWD | DIFFICULT) * flag(row[crowd]) | DIFFICULT * flag(row[difficult])
-            sheet.add(at, row[label], box, flags)
+            sheet.add(at, codes.get(row[label], row[label]), box, flags)
         except ValueError as error:
             sheet.bad_box(error, at)
     return list(by_image.values())

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from functools import partial
 
-from rcnn.pipeline.data.folder import Folder, is_class_list
+from rcnn.pipeline.data.class_lists import is_class_list
+from rcnn.pipeline.data.folder import Folder
 from rcnn.pipeline.data.formats.yolo_settings import Settings, is_settings, read_settings
 from rcnn.pipeline.data.images import is_image, walk
 from rcnn.pipeline.data.layout import Pair, SingleFiles, split_lists
@@ -46,12 +47,17 @@ def read(folder: Folder, claimed: list[str]) -> Parts:
         texts = [
             file
             for file in folder.having(".txt")
-            if file not in lists and not is_class_list(file) and not _NOTES.match(stem(file))
+            if file not in lists and not is_class_list(file) and not _is_note(file)
         ]
     files = SingleFiles(folder, texts, CONVENTION, partial(_parse, folder, settings))
     if not settings.splits:
         return files.parts()
     return files.lazily({name: _members(files, paths) for name, paths in settings.splits.items()})
+
+
+def _is_note(file: str) -> bool:
+    """True for LICENSE.txt, but not for the labels of license_plate_1.jpg."""
+    return bool(_NOTES.match(stem(file)) and (text := peek(file)) and not _ROW.search(text))
 
 
 def _members(files: SingleFiles, paths: list[str]) -> list[Pair]:

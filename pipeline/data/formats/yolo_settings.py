@@ -46,7 +46,7 @@ def read_settings(folder: Folder, file: str) -> Settings:
     for key in sorted(filter(role, content), key=lambda key: role(key) != "train"):
         given = content[key] if isinstance(content[key], list) else [content[key]]
         try:
-            paths = [_resolve(file, key, root, path) for path in given]
+            paths = [_resolve(folder, file, key, root, path) for path in given]
         except FileError as error:
             # Exports name a test folder whether or not they made one.
             level: Level = "warning" if role(key) == "test" and splits else "error"
@@ -78,11 +78,13 @@ def _load_yaml(folder: Folder, file: str) -> dict:
     return content
 
 
-def _resolve(file: str, key: str, root: str, path: Any) -> str:
-    """A path from the file's folder, tried under `root`, then with ever less of its start."""
+def _resolve(folder: Folder, file: str, key: str, root: str, path: Any) -> str:
+    """A path tried under `root`, then with ever less of its start.
+
+    It starts from the file's folder, or else from DATA, as those in Darknet's cfg/obj.data do.
+    """
     if not isinstance(path, str):
         raise FileError(file, f"{key} must be a path or a list of paths; found {quote(path)}.")
-    here = os.path.dirname(file)
     path, root = (os.path.expanduser(p.strip().replace("\\", "/")) for p in (path, root))
     parts = [part for part in path.split("/") if part not in ("", ".")]
     # Roboflow's ../train/images lies beside the file, whatever else lies above it.
@@ -93,7 +95,9 @@ def _resolve(file: str, key: str, root: str, path: Any) -> str:
     options += ["/".join(inside[start:]) for start in range(1, len(inside) - least + 1)][-8:]
     if parts == [".."] * len(parts):
         options = [os.path.join(root, path)]
-    tried = list(dict.fromkeys(os.path.normpath(os.path.join(here, o)) for o in options))
+    starts = os.path.dirname(file), folder.base
+    tried = [os.path.normpath(os.path.join(start, o)) for start in starts for o in options]
+    tried = list(dict.fromkeys(tried))
     if found := next(filter(os.path.exists, tried), None):
         return found
     raise FileError(file, f"{key}: {path} was not found; tried {', '.join(tried)}.")
@@ -104,7 +108,7 @@ def _classes(folder: Folder, file: str, content: dict) -> ClassList | None:
     if names is None:
         return None
     if isinstance(names, str):
-        return folder.read_class_list(_resolve(file, "names", "", names))
+        return folder.read_class_list(_resolve(folder, file, "names", "", names))
     pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
     if not all(re.fullmatch(r"\d{1,9}", scalar(i)) and scalar(name) for i, name in pairs):
         raise FileError(file, "names must be a list of class names, or a map from their indices.")
