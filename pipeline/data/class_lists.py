@@ -14,8 +14,9 @@ _FILE = re.compile(
     r"|.*\.(names|labels)",
     re.IGNORECASE,
 )
-_INDEX_FIRST = re.compile(r'"?(?P<index>\d{1,9})"?\s*[:,;\t]\s*"?(?P<name>.+?)"?')
-_NAME_FIRST = re.compile(r'"?(?P<name>.*?)"?\s*[,;\t]\s*"?(?P<index>\d{1,9})"?')
+_INDEX = r'"?(?P<index>\d{1,9})(\.0+)?"?'
+_INDEX_FIRST = re.compile(_INDEX + r'\s*[:,;\t]\s*"?(?P<name>.+?)"?')
+_NAME_FIRST = re.compile(r'"?(?P<name>.*?)"?\s*[,;\t]\s*' + _INDEX)
 
 
 def is_class_list(file: str) -> bool:
@@ -31,6 +32,7 @@ def read_class_list(file: str, report: Report) -> ClassList:
         if sorted(int(row["index"]) for row in rows) == list(range(len(lines))):
             return _indexed(file, rows)
         return ClassList(file, {str(index): tidy(name) for index, name in enumerate(lines)})
+    lines = [line.rstrip(",;") for line in lines]  # a spreadsheet's empty columns
     if coded := [line for line in lines if line.startswith("/")]:
         pairs = csv.reader(line[:1000] for line in coded)
         return ClassList(file, {cells[0]: tidy(cells[-1]) for cells in pairs})

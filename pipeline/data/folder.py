@@ -10,7 +10,7 @@ from pathlib import Path
 from rcnn.pipeline.data.class_lists import is_class_list, read_class_list
 from rcnn.pipeline.data.images import is_image, walk
 from rcnn.pipeline.data.lookup import AmbiguousName, Index, split_name, stem, suffix
-from rcnn.pipeline.data.problems import Report
+from rcnn.pipeline.data.problems import FileError, Report
 from rcnn.pipeline.data.raw import ClassList, Sheet
 from rcnn.pipeline.data.records import data_folder
 from rcnn.pipeline.errors import InputError
@@ -118,9 +118,14 @@ class Folder:
                 self._class_lists[folder] = None
         return self._class_lists[folder]
 
-    def read_class_list(self, file: str) -> ClassList:
+    def read_class_list(self, file: str) -> ClassList | None:
+        """None for an unreadable list, which is one error however many files rely on it."""
         self.settings.add(file)
-        return read_class_list(file, self.report)
+        try:
+            return read_class_list(file, self.report)
+        except FileError as error:
+            self.report.add("error", "unreadable class list", error.reason, file, error.place)
+            return None
 
 
 def _classes_first(name: str) -> tuple[bool, str]:

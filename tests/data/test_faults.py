@@ -254,6 +254,14 @@ def test_a_label_outside_the_list_is_named(tmp_path, format):
     assert read(tmp_path, on_error="skip").labels.classes == ["Dog", "Cat"]
 
 
+@pytest.mark.parametrize("format", ["voc", "yolo", "labelme", "csv"])
+def test_an_unreadable_class_list_is_one_error_under_its_own_name(tmp_path, format):
+    write(format, tmp_path)
+    put(tmp_path / "classes.txt", b"\0\0\0")
+    found = read(tmp_path, on_error="skip").dataset.problems
+    assert [problem.file for problem in found if problem.level == "error"] == ["classes.txt"]
+
+
 @every_format
 def test_crowded_images_and_many_classes_are_allowed(tmp_path, format):
     boxes = [(f"class {i % 1000}", i % 70, 1, 75, 9) for i in range(5000)]

@@ -192,7 +192,7 @@ class TestYolo:
             ("classes.txt", "1: dog\n0: cat", ["cat", "dog"]),
             ("classes.txt", "1:1\n1:2", ["1:1", "1:2"]),
             ("classes.csv", "id;name\n1;dog\n0;cat", ["cat", "dog"]),
-            ("classes.csv", "dog,1\nbee,7\ncat,0", ["cat", "dog"]),
+            ("classes.csv", "dog,1.0,,\nbee,7,,\ncat,0,,", ["cat", "dog"]),
         ],
     )
     def test_numbered_class_lists(self, tmp_path, name, text, classes):
