@@ -36,6 +36,11 @@ def scale(boxes: np.ndarray, x_factor: float, y_factor: float) -> np.ndarray:
     return boxes * np.array([x_factor, y_factor, x_factor, y_factor], boxes.dtype)
 
 
+def mirror_boxes(boxes: np.ndarray, width: float) -> np.ndarray:
+    """The same boxes in the image flipped from left to right."""
+    return np.column_stack([width - boxes[:, 2], boxes[:, 1], width - boxes[:, 0], boxes[:, 3]])
+
+
 def encode(regions: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """R-CNN's offsets (appendix C) that take each region to its target; `decode` undoes it.
 

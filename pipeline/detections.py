@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+THRESHOLD = 0.4  # the score from which a detection is shown, unless another is asked for
+
 
 @dataclass(frozen=True)
 class Detections:

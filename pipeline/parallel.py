@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -21,12 +21,15 @@ def core_count() -> int:
 
 
 def thread_map(
-    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
-) -> Iterator[Result]:
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    workers: int | None = None,
+    ahead: int = 0,
+) -> Generator[Result, None, None]:
     """Yield `function(item)` in order, from `workers` threads (default: one per core).
 
-    At most two results per worker wait in memory. Threads pay only where `function` releases
-    the GIL, as torch, Pillow, OpenCV and our Numba kernels do.
+    At most two results per worker, plus `ahead`, wait in memory. Threads pay only where
+    `function` releases the GIL, as torch, Pillow, OpenCV and our Numba kernels do.
     """
     workers = workers or core_count()
     pending: deque[Future[Result]] = deque()
@@ -34,7 +37,7 @@ def thread_map(
     try:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) >= 2 * workers:
+            if len(pending) >= 2 * workers + ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -44,5 +47,5 @@ def thread_map(
 
 def progress(items: Iterable[Item], title: str, total: int, unit: str = "image") -> Iterable[Item]:
     """Show a bar with the time left on standard error, once the work has lasted a second."""
-    interval = 0.2 if sys.stderr.isatty() else 15  # a log file gets a line now and then
+    interval = 0.2 if sys.stderr.isatty() else 10  # a log file gets a line now and then
     return tqdm(items, title, total, unit=unit, delay=1, mininterval=interval, maxinterval=60)

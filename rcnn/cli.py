@@ -1,13 +1,15 @@
 """The `rcnn` command."""
 
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
 
 from rcnn.pipeline.errors import InputError
 
-COMMANDS = ["check", "init", "train", "predict", "score", "propose", "sample", "stage"]
+COMMANDS = ["check", "init", "train", "predict", "score", "propose", "sample", "store", "stage"]
 
 
 class Commands(click.Group):
@@ -34,3 +36,5 @@ class Commands(click.Group):
 @click.version_option(package_name="rcnn")
 def main() -> None:
     """Train object detectors in minutes on a CPU."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a class name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")

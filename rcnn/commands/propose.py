@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import replacing
 from rcnn.pipeline.proposals.modes import MODES
 
@@ -36,18 +35,13 @@ def command(sources: tuple[Path, ...], output: Path, mode: str, max_boxes: int, 
     Each IMAGE is a file or a folder of images. The output is {path: [[x1, y1, x2, y2], ...]},
     best first, in zero-based pixel edges of the upright image.
     """
-    from rcnn.pipeline.data.images import find_images, is_image, read_image
+    from rcnn.commands.outputs import output_file
+    from rcnn.pipeline.data.images import find_images, read_image
     from rcnn.pipeline.parallel import progress, thread_map
     from rcnn.pipeline.proposals.selective_search import selective_search
 
     paths = list(dict.fromkeys(find_images(sources)))
-    if output.exists() and any(path.exists() and output.samefile(path) for path in paths):
-        raise InputError(f"--output {output} is one of the inputs; name another file.")
-    target = output.resolve()  # write through a link, and leave the link in place
-    if is_image(target.name):  # as in `--output *.jpg`, where the first image is no input
-        raise InputError(f"--output {output} is named like an image; name a .json file.")
-    if output.exists() and not output.is_file():
-        raise InputError(f"--output {output} is a device or a pipe; name a .json file.")
+    target = output_file(output, paths)
 
     def entry(path: Path) -> str:
         boxes = selective_search(read_image(path), mode=mode, max_boxes=max_boxes, seed=seed)

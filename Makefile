@@ -1,0 +1,26 @@
+# `make` trains and evaluates a detector on the built-in data set; `make test` runs the tests.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: train test lint setup
+
+train: setup data/sample
+	$(BIN)/rcnn train
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	.ci/typecheck
+
+setup: .venv/installed
+
+.venv/installed: setup.cfg pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+data/sample: | setup
+	$(BIN)/rcnn sample $@

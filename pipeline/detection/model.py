@@ -1,0 +1,93 @@
+"""The model file: everything that a detector needs but the backbone's published weights.
+
+It is a safetensors file, which holds no code. Its one metadata entry, `rcnn`, is the JSON of
+`Description` and a checksum. (Several entries would be written in no fixed order.)
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from rcnn.pipeline.arrays import Arrays, pack
+from rcnn.pipeline.detection.deciding import Decider
+from rcnn.pipeline.detection.rules import BackboneIdentity, RegionRules
+from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.files import write_bytes
+from rcnn.pipeline.fingerprint import digest
+from rcnn.pipeline.settings import Proposals
+
+FORMAT = 1
+NETWORK = ("whitening.", "network.")
+
+
+class Version(BaseModel):
+    format: int = FORMAT
+
+
+class Description(Version):
+    method: Literal["frugal_rcnn"]
+    classes: list[str]
+    backbone: BackboneIdentity
+    proposals: Proposals
+    regions: RegionRules
+    nms_iou: float
+    min_score: float
+    max_detections: Annotated[int, Field(ge=1)]
+
+
+@dataclass(frozen=True)
+class Model:
+    description: Description
+    arrays: Arrays  # `classifier`, `regressors`, and those whose names start as in NETWORK
+
+    def network_weights(self) -> Arrays:
+        return {key: array for key, array in self.arrays.items() if key.startswith(NETWORK)}
+
+    def decider(self) -> Decider:
+        about = self.description
+        return Decider(
+            about.classes,
+            self.arrays["classifier"],
+            self.arrays["regressors"],
+            about.nms_iou,
+            about.min_score,
+            about.max_detections,
+        )
+
+    def save(self, path: Path) -> None:
+        about = self.description.model_dump()
+        about["checksum"] = _checksum(about, self.arrays)
+        write_bytes(path, pack(self.arrays, {"rcnn": json.dumps(about)}))
+
+    @staticmethod
+    def load(path: Path) -> "Model":
+        damaged = InputError(
+            f"{path} is damaged or is not an rcnn model; restore it, or train again."
+        )
+        try:
+            with safe_open(path, "numpy") as file:
+                text = (file.metadata() or {}).get("rcnn", "")
+                if (version := Version.model_validate_json(text).format) > FORMAT:
+                    raise InputError(
+                        f"{path} has format {version}, and this rcnn reads up to {FORMAT}; "
+                        "upgrade rcnn."
+                    )
+                arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+            about = json.loads(text)
+            if about.pop("checksum", None) != _checksum(about, arrays):
+                raise damaged
+            return Model(Description.model_validate(about), arrays)
+        except (SafetensorError, ValidationError, TypeError):
+            raise damaged from None
+
+
+def _checksum(about: dict[str, object], arrays: Arrays) -> str:
+    """A hash of the content alone, however safetensors lays it out."""
+    hashes = {key: hashlib.sha256(array.tobytes()).hexdigest() for key, array in arrays.items()}
+    layouts = {key: [array.dtype.name, array.shape] for key, array in arrays.items()}
+    return digest(about, hashes, layouts)

@@ -1,0 +1,174 @@
+"""Training the RPN and the head on the cached maps.
+
+Each image of a step has a thread and a random stream of its own, and their gradients are added
+in a fixed order. So the weights depend neither on the number of cores nor on interruptions.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rcnn.pipeline.arrays import Arrays
+from rcnn.pipeline.boxes import mirror_boxes, scale
+from rcnn.pipeline.checkpoint import Checkpoint
+from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.feature_map import FeatureMap
+from rcnn.pipeline.learning.examples import Example
+from rcnn.pipeline.learning.inputs import Inputs
+from rcnn.pipeline.learning.losses import head_loss, rpn_loss
+from rcnn.pipeline.learning.optimiser import Learner
+from rcnn.pipeline.networks.device import Hardware, torch_threads
+from rcnn.pipeline.networks.network import Network
+from rcnn.pipeline.networks.whitening import CHANNELS, SAMPLE_IMAGES, Whitening, mirror
+from rcnn.pipeline.parallel import core_count, progress, thread_map
+from rcnn.pipeline.settings import Finetune
+
+BATCH = 4  # images a step
+WARM_UP = 0.1  # the share of the steps in which the rate rises; it then falls to zero
+CHANNEL_DROPOUT = 0.1
+
+
+def step_count(settings: Finetune, images: int, effort: float) -> int:
+    """Unless set, the steps grow as the root of the number of images: 1,265 for 1,000 images,
+    which is 5 epochs. From 3 epochs on they grow in proportion."""
+    if settings.steps != "auto":
+        return settings.steps
+    return round(effort * max(250, 40 * math.sqrt(images), 3 * images / BATCH))
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """What there is to learn from; the two functions take an image's hash."""
+
+    examples: Sequence[Example]
+    classes: int
+    feature_map: Callable[[str], FeatureMap]
+    searched: Callable[[str], np.ndarray]  # Selective Search's boxes, as fractions of the image
+
+
+def finetune(
+    lessons: Lessons,
+    settings: Finetune,
+    steps: int,
+    hardware: Hardware,
+    scratch: Path,
+    checkpoint: Checkpoint,
+) -> Arrays:
+    """The float32 weights of `Whitening` and `Network`, under "whitening." and "network."."""
+    hashes = [example.sha256 for example in lessons.examples]
+    with torch_threads(1):
+        random = np.random.default_rng(settings.seed)
+        sample = random.permutation(hashes)[:SAMPLE_IMAGES]
+        whitening = Whitening(len(lessons.feature_map(hashes[0]).steps))
+        whitening.fit(map(lessons.feature_map, sample), len(sample), random)
+        weights = {f"whitening.{k}": v.numpy() for k, v in whitening.state_dict().items()}
+        whitening.to(hardware.device, hardware.dtype)
+        whitened = thread_map(lambda key: whitening(lessons.feature_map(key)), hashes)
+        with closing(Inputs(progress(whitened, "Whitening", len(hashes)), scratch)) as inputs:
+            trained = Trainer(lessons, inputs, settings, hardware).run(steps, checkpoint)
+    return weights | {f"network.{name}": array for name, array in trained.items()}
+
+
+class Trainer:
+    def __init__(
+        self, lessons: Lessons, inputs: Inputs, settings: Finetune, hardware: Hardware
+    ) -> None:
+        self.lessons, self.inputs, self.settings = lessons, inputs, settings
+        self.usual_count = float(np.mean([np.sum(~e.objects.difficult) for e in lessons.examples]))
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(settings.seed)
+            self.network = Network(lessons.classes).to(hardware.device)
+        originals = {name: value.clone() for name, value in self.network.state_dict().items()}
+        self.network.to(hardware.dtype)
+        hidden = set(self.network.hidden_matrices())
+        # The largest first, so that the threads which update them finish together.
+        named = sorted(self.network.named_parameters(), key=lambda pair: -pair[1].numel())
+        self.learners = {name: Learner(w, originals[name], w in hidden) for name, w in named}
+        self.workers = min(core_count(), BATCH) if hardware.device.type == "cpu" else 1
+
+    def run(self, steps: int, checkpoint: Checkpoint) -> Arrays:
+        done = self._restore(checkpoint.load())
+        with ThreadPoolExecutor(self.workers) as pool:
+            for step in progress(range(done, steps), "Training", steps - done, "step"):
+                draws = range(step * BATCH, (step + 1) * BATCH)
+                by_image = list(pool.map(self._gradients, draws))
+                share = min((step + 1) / WARM_UP, (steps - step) / (1 - WARM_UP), steps) / steps
+                rate, decay = self.settings.learning_rate * share, self.settings.weight_decay
+                update = partial(Learner.update, step=step, rate=rate, decay=decay)
+                list(pool.map(update, self.learners.values(), zip(*by_image, strict=True)))
+                checkpoint.offer(partial(self._state, step + 1))
+        return {name: it.state["value"].numpy(force=True) for name, it in self.learners.items()}
+
+    def _gradients(self, draw: int) -> tuple[Tensor, ...]:
+        """Those of the `draw`th image shown since the start."""
+        epoch, place = divmod(draw, len(self.lessons.examples))
+        index = _order(self.settings.seed, epoch, len(self.lessons.examples))[place]
+        example, random = self.lessons.examples[index], _stream(self.settings.seed, 1, draw)
+        cells = self.inputs[index].to(self.network.stem.weight)
+        objects = example.objects[random.permutation(len(example.objects))]
+        boxes, searched = objects.boxes, self.lessons.searched(example.sha256)
+        if random.random() < 0.5:
+            cells, boxes, searched = (
+                mirror(cells),
+                mirror_boxes(boxes, 1),
+                mirror_boxes(searched, 1),
+            )
+        rows, columns = cells.shape[:2]
+        objects = replace(objects, boxes=scale(boxes, columns, rows))
+        kept = (random.random(CHANNELS) > CHANNEL_DROPOUT) / (1 - CHANNEL_DROPOUT)
+
+        scene = self.network.survey(cells.mul_(torch.from_numpy(kept).to(cells.dtype).to(cells)))
+        self._check(scene.boxes.sum() + scene.logits.sum(), draw, example)
+        loss = rpn_loss(scene, objects, self.usual_count)
+        loss = loss + head_loss(
+            self.network, scene, objects, scale(searched, columns, rows), random
+        )
+        self._check(loss, draw, example)
+        return torch.autograd.grad(loss, [learner.weight for learner in self.learners.values()])
+
+    def _check(self, value: Tensor, draw: int, example: Example) -> None:
+        if not value.isfinite():
+            raise InputError(
+                f"Training diverged at step {draw // BATCH + 1}, on {example.name}; "
+                "lower frugal_rcnn.finetune.learning_rate."
+            )
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return {
+            f"{name}/{part}": tensor
+            for name, learner in self.learners.items()
+            for part, tensor in learner.state.items()
+        }
+
+    def _state(self, done: int) -> Arrays:
+        return {"done": np.array(done)} | {
+            k: v.numpy(force=True) for k, v in self._tensors().items()
+        }
+
+    @torch.no_grad()
+    def _restore(self, state: Arrays) -> int:
+        """Take up a saved state, if any, and return the number of steps done."""
+        if not state:
+            return 0
+        for key, tensor in self._tensors().items():
+            tensor.copy_(torch.from_numpy(state[key]))
+        for learner in self.learners.values():
+            learner.weight.copy_(learner.state["value"])
+        return int(state["done"])
+
+
+def _stream(seed: int, purpose: int, index: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, index)))
+
+
+@lru_cache(maxsize=4)
+def _order(seed: int, epoch: int, count: int) -> np.ndarray:
+    return _stream(seed, 0, epoch).permutation(count)

@@ -1,0 +1,58 @@
+"""Muon (Jordan et al. 2024) for the hidden matrices, and AdamW for the other weights.
+
+Muon replaces a matrix's momentum by the nearest orthogonal matrix, so that rare directions are
+learned as fast as common ones. torch's own always computes in bfloat16, which many CPUs only
+emulate, and on one thread here. Ours takes the network's type, and updates each weight by itself.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+MOMENTUM = 0.9
+SQUARES_MOMENTUM = 0.999
+MUON_GAIN = 10  # Muon's learning rate over AdamW's
+NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # the paper's polynomial
+ITERATIONS = 5
+
+
+class Learner:
+    """One of the network's weights, its float32 original, and its moments."""
+
+    def __init__(self, weight: Tensor, original: Tensor, is_hidden: bool) -> None:
+        self.weight = weight
+        self.state = {"value": original, "momentum": torch.zeros_like(original)}
+        if not is_hidden:
+            self.state["squares"] = torch.zeros_like(original)
+
+    @torch.no_grad()
+    def update(self, gradients: Sequence[Tensor], step: int, rate: float, decay: float) -> None:
+        """Take step number `step`, from 0, along the mean of the gradients."""
+        value, momentum = self.state["value"], self.state["momentum"]
+        gradient = gradients[0].to(torch.float32, copy=True)  # autograd's may be shared
+        for other in gradients[1:]:
+            gradient += other
+        gradient /= len(gradients)
+        momentum.lerp_(gradient, 1 - MOMENTUM)
+        if value.ndim > 1:
+            value *= 1 - rate * decay
+        if (squares := self.state.get("squares")) is None:
+            ahead = gradient.lerp_(momentum, MOMENTUM)  # Nesterov's
+            value.sub_(orthogonalise(ahead, self.weight.dtype), alpha=rate * MUON_GAIN)
+        else:
+            squares.lerp_(gradient.square_(), 1 - SQUARES_MOMENTUM)
+            spread = (squares / (1 - SQUARES_MOMENTUM ** (step + 1))).sqrt_().add_(1e-8)
+            value.addcdiv_(momentum, spread, value=-rate / (1 - MOMENTUM ** (step + 1)))
+        self.weight.copy_(value)
+
+
+def orthogonalise(matrix: Tensor, dtype: torch.dtype) -> Tensor:
+    """A matrix no taller than wide, with all its singular values moved to about 1."""
+    linear, cubic, quintic = NEWTON_SCHULZ
+    result = (matrix / (matrix.norm() + 1e-12)).to(dtype)
+    for _ in range(ITERATIONS):
+        gram = result @ result.T
+        factor = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        result = torch.addmm(result, factor, result, beta=linear)
+    return result

@@ -1,0 +1,163 @@
+"""A linear SVM per class, by hard-negative mining (Felzenszwalb et al. 2010, section 4.4).
+
+Only negatives inside the margin affect an SVM. So each is fitted on a bounded cache, which
+drops the easy negatives and takes in the hard ones from all images, until none is left outside.
+The result is then the SVM of all the negatives. The loss is the squared hinge.
+"""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+from rcnn.pipeline.arrays import Arrays
+from rcnn.pipeline.checkpoint import Checkpoint
+from rcnn.pipeline.learning.examples import Example, class_overlaps
+from rcnn.pipeline.parallel import progress, thread_map
+from rcnn.pipeline.settings import Svm
+
+Features = Mapping[str, Arrays]  # by image hash: `regions` and their `vectors`
+
+# liblinear penalises the bias as the weight of a constant feature; a large one frees it.
+INTERCEPT_SCALING = 10
+TOLERANCE = 1e-3
+HARD = -0.99  # a negative scoring over this is mined; the margin is at -1
+EASY = -1.1  # one scoring under this leaves the cache
+FIRST_NEGATIVES = 1000  # drawn at random, to start from
+BLOCK_ROWS = 8192  # regions scored at once
+GROUP_NEGATIVES = 400_000  # classes share passes over the images while their caches hold this many
+NEVER = -100  # the bias of a class with nothing to learn from
+
+
+@dataclass(frozen=True)
+class Block:
+    """Regions of some images, and their part in each class of a group."""
+
+    ids: np.ndarray  # (n,), numbered through all images
+    vectors: np.ndarray  # (n, n_features) float16
+    positive: np.ndarray  # (n, n_classes) bool
+    negative: np.ndarray
+
+
+class Cache:
+    """At most `limit` regions: those offered with the highest priority."""
+
+    def __init__(self, limit: int, features: int) -> None:
+        self.limit = limit
+        self.ids, self.priorities = np.zeros(0, int), np.zeros(0, np.float32)
+        self.vectors = np.zeros((0, features), np.float16)
+
+    def offer(self, block: Block, wanted: np.ndarray, priorities: np.ndarray) -> None:
+        if len(self.ids) == self.limit:
+            wanted = wanted & (priorities > self.priorities.min())
+        self.ids = np.concatenate([self.ids, block.ids[wanted]])
+        self.vectors = np.concatenate([self.vectors, block.vectors[wanted]])
+        self.priorities = np.concatenate([self.priorities, priorities[wanted]])
+        if len(self.ids) > self.limit:
+            self.keep(np.sort(np.argsort(-self.priorities, kind="stable")[: self.limit]))
+
+    def keep(self, rows: np.ndarray) -> None:
+        self.ids, self.priorities = self.ids[rows], self.priorities[rows]
+        self.vectors = self.vectors[rows]
+
+
+def train_svms(
+    examples: Sequence[Example],
+    features: Features,
+    classes: int,
+    settings: Svm,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[np.ndarray, list[int]]:
+    """Each class's weights with its bias last, shape (classes, n_features + 1) float32, and the
+    classes whose mining was cut short by `cache_size` or `max_passes`."""
+    checkpoint = checkpoint or Checkpoint()
+    width = features[examples[0].sha256]["vectors"].shape[1]
+    state = checkpoint.load() or {
+        "weights": np.zeros((classes, width + 1), np.float32),
+        "settled": np.zeros(classes, bool),
+        "done": np.array(0),
+    }
+    size = max(1, GROUP_NEGATIVES // settings.cache_size)
+    groups = [range(i, min(i + size, classes)) for i in range(state["done"], classes, size)]
+    with threadpool_limits(1), warnings.catch_warnings():  # a class per core instead
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        for group in progress(groups, "Mining", len(groups), "group"):
+            mined = _mine(examples, features, group, width, settings)
+            state["weights"][group], state["settled"][group] = mined
+            state["done"] = np.array(group.stop)
+            checkpoint.offer(lambda: state)
+    return state["weights"], np.flatnonzero(~state["settled"]).tolist()
+
+
+def _mine(
+    examples: Sequence[Example], features: Features, group: range, width: int, settings: Svm
+) -> tuple[np.ndarray, np.ndarray]:
+    blocks = partial(_blocks, examples, features, group, settings)
+    positives = [Cache(settings.cache_size, width) for _ in group]
+    negatives = [Cache(min(FIRST_NEGATIVES, settings.cache_size), width) for _ in group]
+    random = np.random.default_rng(0)
+    for block in blocks():
+        lots = random.random(len(block.ids), np.float32)
+        for k in range(len(group)):
+            positives[k].offer(block, block.positive[:, k], lots)
+            negatives[k].offer(block, block.negative[:, k], lots)
+
+    weights = np.zeros((len(group), width + 1), np.float32)
+    settled = np.zeros(len(group), bool)
+    active = list(range(len(group)))
+    for mined in range(settings.max_passes + 1):
+        weights[active] = list(
+            thread_map(
+                lambda k: fit(positives[k].vectors, negatives[k].vectors, settings.C), active
+            )
+        )
+        if mined == settings.max_passes:
+            break
+        known = {k: negatives[k].ids for k in active}
+        settled[active] = True
+        for k in active:
+            negatives[k] = Cache(settings.cache_size, width)
+        for block in blocks():
+            scores = block.vectors.astype(np.float32) @ weights[active, :-1].T + weights[active, -1]
+            for k, score in zip(active, scores.T, strict=True):
+                was_cached = np.isin(block.ids, known[k])
+                is_new = block.negative[:, k] & ~was_cached & (score > HARD)
+                settled[k] &= not is_new.any()
+                negatives[k].offer(block, is_new | (was_cached & (score > EASY)), score)
+        if not (active := [k for k in active if not settled[k]]):
+            break
+    return weights, settled
+
+
+def fit(positives: np.ndarray, negatives: np.ndarray, c: float) -> np.ndarray:
+    """One SVM's weights, with its bias last. Given one kind only, it always answers that kind."""
+    if not (len(positives) and len(negatives)):
+        return np.append(np.zeros(positives.shape[1]), 1 if len(positives) else NEVER)
+    svm = LinearSVC(
+        C=c, dual=False, tol=TOLERANCE, intercept_scaling=INTERCEPT_SCALING, random_state=0
+    )
+    vectors = np.concatenate([positives, negatives], dtype=np.float64)
+    svm.fit(vectors, np.arange(len(vectors)) < len(positives))
+    return np.append(svm.coef_, svm.intercept_)
+
+
+def _blocks(
+    examples: Sequence[Example], features: Features, group: range, settings: Svm
+) -> Iterator[Block]:
+    """A region on a difficult object is neither positive nor negative for its class."""
+    parts, start, stop = [], 0, 0
+    for example in examples:
+        found, objects = features[example.sha256], example.objects
+        counted = class_overlaps(found["regions"], objects[~objects.difficult], group)
+        ignored = class_overlaps(found["regions"], objects[objects.difficult], group)
+        negative = np.maximum(counted, ignored) < settings.negative_iou
+        parts.append((found["vectors"], counted >= settings.positive_iou, negative))
+        stop += len(negative)
+        if stop - start >= BLOCK_ROWS or example is examples[-1]:
+            yield Block(np.arange(start, stop), *map(np.concatenate, zip(*parts, strict=True)))
+            parts, start = [], stop

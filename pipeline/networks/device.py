@@ -1,0 +1,69 @@
+"""Where the networks run, in which precision, and on how many threads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+
+from rcnn.pipeline.errors import InputError
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """A device, and the type in which it multiplies matrices."""
+
+    device: torch.device
+    dtype: torch.dtype
+
+    def __str__(self) -> str:
+        return f"{self.device.type}, {str(self.dtype).removeprefix('torch.')}"
+
+    def identity(self) -> list[object]:
+        """What decides the last bits of a result: the type, and the instructions that run."""
+        if self.device.type == "cuda":
+            return [str(self), torch.cuda.get_device_name()]
+        return [str(self), sorted(k for k, v in torch.cpu.get_capabilities().items() if v is True)]
+
+
+def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
+    """Resolve the `device` and `precision` settings on this machine.
+
+    `auto` takes CUDA, then MPS, then the CPU, and bfloat16 only where the hardware multiplies
+    in it: emulated, it is several times slower than float32.
+    """
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if device == "auto":
+        device = next(name for name, found in present.items() if found)
+    elif not present.get(device):
+        allowed = ", ".join(name for name, found in present.items() if found)
+        raise InputError(f"device: this machine has no {device}; use auto or one of: {allowed}.")
+    if precision == "auto":
+        precision = "bfloat16" if _multiplies_bfloat16(device) else "float32"
+    elif precision not in ("float32", "bfloat16"):
+        raise InputError(f"precision must be auto, float32 or bfloat16; found {precision!r}.")
+    return Hardware(torch.device(device), getattr(torch, precision))
+
+
+def _multiplies_bfloat16(device: str) -> bool:
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Give each torch operation `count` threads, here and in the threads started meanwhile.
+
+    An image per core beats all cores on one image: nothing waits, and its data stays in cache.
+    """
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

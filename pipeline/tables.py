@@ -1,0 +1,64 @@
+"""HDF5 files of rows by image: proposals, region features, detections.
+
+A file holds one data set per column, `keys` (one per image) and `starts`: the rows of image i
+are `starts[i]` to `starts[i + 1]`.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from rcnn.pipeline.files import replacing
+
+CHUNK_BYTES = 2**18
+
+
+def write_table(path: Path, keys: Sequence[str], rows: Iterable[Mapping[str, np.ndarray]]) -> None:
+    """Write each key's columns as they come. The same rows give the same bytes."""
+    # Through a Python file, HDF5 takes no lock, which NFS may refuse.
+    with replacing(path) as temporary, temporary.open("w+b") as raw, h5py.File(raw, "w") as file:
+        starts = [0]
+        datasets: dict[str, h5py.Dataset] = {}
+        for _, columns in zip(keys, rows, strict=True):
+            for name, array in sorted(columns.items()):
+                if name not in datasets:
+                    datasets[name] = _create(file, name, array)
+                datasets[name].resize(starts[-1] + len(array), axis=0)
+                datasets[name][starts[-1] :] = array
+            starts.append(starts[-1] + len(array))
+        file.create_dataset("keys", data=json.dumps(list(keys)), track_times=False)
+        file.create_dataset("starts", data=starts, track_times=False)
+
+
+def _create(file: h5py.File, name: str, like: np.ndarray) -> h5py.Dataset:
+    row = like.shape[1:]
+    count = max(1, CHUNK_BYTES // (like.itemsize * int(np.prod(row))))
+    return file.create_dataset(
+        name, (0, *row), like.dtype, maxshape=(None, *row), chunks=(count, *row), track_times=False
+    )
+
+
+class Table(Mapping[str, dict[str, np.ndarray]]):
+    """A file of `write_table`, read on demand; threads may share it."""
+
+    def __init__(self, path: Path) -> None:
+        file = h5py.File(path, "r", locking=False)
+        self.starts = file["starts"][()]
+        self.spans = dict(zip(json.loads(file["keys"][()]), pairwise(self.starts), strict=True))
+        self.columns = {name: file[name] for name in file if name not in ("keys", "starts")}
+
+    def __getitem__(self, key: str) -> dict[str, np.ndarray]:
+        return {name: self.column(name, key) for name in self.columns}
+
+    def column(self, name: str, key: str) -> np.ndarray:
+        return self.columns[name][slice(*self.spans[key])]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.spans)
+
+    def __len__(self) -> int:
+        return len(self.spans)

@@ -1,0 +1,19 @@
+"""Keeping a command's outputs off its inputs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from rcnn.pipeline.data.images import is_image
+from rcnn.pipeline.errors import InputError
+
+
+def output_file(output: Path, inputs: Iterable[Path]) -> Path:
+    """The real file that `--output` names; a link is written through, and left in place."""
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"--output {output} is one of the inputs; name another file.")
+    target = output.resolve()
+    if is_image(target.name):  # as in `--output *.jpg`, where the first image is no input
+        raise InputError(f"--output {output} is named like an image; name a .json file.")
+    if output.exists() and not output.is_file():
+        raise InputError(f"--output {output} is a device or a pipe; name a .json file.")
+    return target

@@ -1,0 +1,25 @@
+"""`rcnn train`: from labelled images to a detector."""
+
+from pathlib import Path
+
+import click
+
+from rcnn.commands.init import project_options, set_up
+
+
+@click.command("train")
+@project_options
+def command(
+    data: Path | None, project: Path | None, params: Path | None, assignments: tuple[str, ...]
+) -> None:
+    """Train and evaluate a detector, redoing only what has changed.
+
+    DATA is a folder or a label file; an existing project needs none. A run that was stopped
+    goes on where it was.
+    """
+    from rcnn.project.reproducing import reproduce, summary
+
+    project = set_up(data, project, params, assignments, read_data=False)
+    if status := reproduce(project):
+        raise click.exceptions.Exit(status)
+    click.echo(summary(project))

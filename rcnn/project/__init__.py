@@ -1,0 +1,1 @@
+"""Projects: their parameters, their DVC graph, and running their stages."""

@@ -1,0 +1,118 @@
+"""Making a project, and bringing one up to date."""
+
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.files import write_text
+from rcnn.pipeline.settings import Settings
+from rcnn.project import documents, graph, params
+from rcnn.project.watching import refuse_project_inside, to_watch
+from rcnn.stages import paths
+
+# What `dvc init` would write, but with nothing sent out, and large outputs linked, not copied.
+DVC_FILES = {
+    ".dvc/config": (
+        "[core]\n    analytics = false\n    check_update = false\n"
+        '[cache]\n    type = "reflink,hardlink,copy"\n'
+    ),
+    ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
+    ".dvcignore": "__pycache__\n.DS_Store\nThumbs.db\n",
+}
+IGNORED = ["/cache/", "/dvc_plots/", f"/{paths.MODEL.as_posix()}"]
+
+
+def default_project(data: Path | None) -> Path:
+    """The working directory if it is a project, else NAME-detector there or beside DATA."""
+    if data is None or is_project(Path()):
+        return Path()
+    data = data.expanduser().resolve()
+    folder = data if data.is_dir() else data.parent
+    name = f"{folder.name}-detector"
+    return folder.parent / name if Path.cwd().is_relative_to(folder) else Path(name)
+
+
+def is_project(folder: Path) -> bool:
+    command = graph.read_graph(folder).get("dataset", {}).get("cmd")
+    return command == graph.command("dataset")
+
+
+def prepare(project: Path, changes: dict[str, Any], read_data: bool) -> Settings:
+    """Make or refresh a project. Nothing is written until the settings and data have passed.
+
+    The data is read if `read_data` is set, or if the project has not read it this way before.
+    """
+    is_new = not is_project(project)
+    if is_new and "data.path" not in changes:
+        raise InputError(f"{project.resolve()} is no project yet; give DATA to make one.")
+    if is_new:
+        _refuse_foreign_files(project)
+    document, settings = params.apply_changes(project, changes)
+    data = project / settings.data.path
+    if not data.exists():
+        raise InputError(f"There is no folder or file {data}; give the data's place as DATA.")
+    refuse_project_inside(project, data)
+
+    weights = settings.frugal_rcnn.maps.weights
+    watched = {"maps": to_watch(project, [_weights_file(project, settings)] if weights else [])}
+    if read_data or is_new or _stored_data(project) != document["data"]:
+        from rcnn.stages.dataset import load
+
+        watched["dataset"] = to_watch(project, load(data, settings).sources, data)
+
+    project.mkdir(parents=True, exist_ok=True)
+    graph.write_graph(project, watched)  # first, since it marks the folder as ours
+    documents.save(project / params.FILE, document)
+    _make_repository(project)
+    inside = [settings.data.path, settings.store, *filter(None, [weights])]
+    _ignore(project, [path for path in inside if not Path(path).is_absolute()])
+    return settings
+
+
+def _refuse_foreign_files(project: Path) -> None:
+    for name in (graph.FILE, graph.STAMPS, graph.WATCHED, "cache", paths.RESULTS):
+        if (project / name).exists():
+            raise InputError(
+                f"{project} is not a project, and its {name} would be overwritten; "
+                "choose a new or empty folder as --project."
+            )
+
+
+def _weights_file(project: Path, settings: Settings) -> Path:
+    from rcnn.pipeline.networks.weights import find_weights
+
+    maps = settings.frugal_rcnn.maps
+    return find_weights(maps.backbone, str(project / Path(str(maps.weights)).expanduser()))
+
+
+def _stored_data(project: Path) -> object:
+    file = project / params.FILE
+    return documents.load(file).get("data") if file.exists() else None
+
+
+def _make_repository(project: Path) -> None:
+    if not (project / ".git").exists():
+        if not shutil.which("git"):
+            raise InputError("A project is a git repository; install git and run again.")
+        made = subprocess.run(["git", "init", "--quiet"], cwd=project, capture_output=True)
+        if made.returncode:
+            raise InputError(f"git init failed in {project}: {made.stderr.decode().strip()}")
+    for name, text in DVC_FILES.items():
+        if not (project / name).exists():
+            write_text(project / name, text)
+
+
+def _ignore(project: Path, inside: list[str]) -> None:
+    """Keep outputs out of git, and data too: `dvc exp run` would commit what is not ignored."""
+    file = project / ".gitignore"
+    lines = file.read_text("utf-8").splitlines() if file.exists() else []
+    literal = str.maketrans({sign: f"\\{sign}" for sign in "*?[]\\"})
+    wanted = IGNORED + [
+        f"/{path.translate(literal)}"
+        for path in inside
+        if not path.startswith(("..", "~", "cache/")) and f"/{Path(path).parts[0]}/" not in lines
+    ]
+    if added := [line for line in wanted if line not in lines]:
+        write_text(file, "\n".join([*lines, *added, ""]))

@@ -1,0 +1,28 @@
+"""The files that stages hand to each other, from the project's folder."""
+
+from pathlib import Path
+
+DATASET = Path("cache/dataset")
+IMAGES = DATASET / "images.json"
+TRAIN_LABELS = DATASET / "train.json"
+TEST_LABELS = DATASET / "test.json"
+PROPOSALS = Path("cache/proposals/boxes.h5")
+MAPS = Path("cache/maps")  # a file per image, so that DVC keeps each once, across versions too
+BACKBONE = MAPS / "backbone.json"
+NETWORK = Path("cache/finetune/network.safetensors")
+FEATURES = Path("cache/features")
+TRAIN_FEATURES = FEATURES / "train.h5"
+TEST_FEATURES = FEATURES / "test.h5"
+REGION_RULES = FEATURES / "rules.json"
+SVMS = Path("cache/svm/svms.safetensors")
+REGRESSORS = Path("cache/bbox/regressors.safetensors")
+DETECTIONS = Path("cache/detect/detections.h5")
+
+RESULTS = Path("results")
+MODEL = RESULTS / "model.safetensors"
+METRICS = RESULTS / "metrics.json"
+PICTURE = RESULTS / "detections.jpg"
+
+
+def map_file(sha256: str) -> Path:
+    return MAPS / f"{sha256}.h5"
