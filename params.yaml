@@ -28,19 +28,19 @@ frugal_rcnn:  # The default method, by stage.
   finetune:  # The region proposal network (RPN) and the head.
     steps: auto  # auto follows quality and the number of images
     learning_rate: 0.0015  # at its peak
-    weight_decay: 0.05  # decoupled, as in AdamW
+    weight_decay: 1.0  # decoupled, as in AdamW
     seed: 0  # of the first weights, the order and the augmentation
   features:  # The regions that are scored.
     regions: both  # their source (both | rpn | selective_search)
     rpn_boxes: auto  # per image; auto follows how crowded the training images are
   svm:  # A linear SVM per class.
-    C: 0.001  # higher fits the training regions closer
-    positive_iou: 0.7  # regions from this overlap up are positives
-    negative_iou: 0.45  # regions under this overlap are negatives
+    C: 0.0005  # higher fits the training regions closer
+    positive_iou: 0.75  # regions from this overlap up are positives
+    negative_iou: 0.5  # regions under this overlap are negatives
     cache_size: 10000  # negatives held per class
     max_passes: 8  # rounds of hard-negative mining
   bbox:  # A ridge regressor of boxes per class.
-    ridge: 1000.0  # penalty; higher keeps closer to the head's boxes
+    ridge: 5000.0  # penalty; higher keeps closer to the head's boxes
     min_iou: 0.6  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
     head_share: 0.5  # of the score; the rest is the SVM's

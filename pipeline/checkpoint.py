@@ -6,7 +6,7 @@ from collections.abc import Callable
 from rcnn.pipeline.arrays import Arrays, pack, unpack
 from rcnn.pipeline.store import Shelf
 
-INTERVAL_SECONDS = 10
+INTERVAL_SECONDS = 5
 NAME = "checkpoint"
 
 

@@ -78,7 +78,7 @@ class Finetune(Block):
         "auto", "auto follows quality and the number of images"
     )
     learning_rate: float = setting(0.0015, "at its peak", gt=0, le=1)
-    weight_decay: float = setting(0.05, "decoupled, as in AdamW", ge=0, le=1)
+    weight_decay: float = setting(1.0, "decoupled, as in AdamW", ge=0, le=100)
     seed: Seed = setting(0, "of the first weights, the order and the augmentation")
 
 
@@ -94,9 +94,9 @@ class Features(Block):
 class Svm(Block):
     """A linear SVM per class."""
 
-    C: float = setting(0.001, "higher fits the training regions closer", gt=0, le=1_000_000)
-    positive_iou: Overlap = setting(0.7, "regions from this overlap up are positives")
-    negative_iou: Overlap = setting(0.45, "regions under this overlap are negatives")
+    C: float = setting(0.0005, "higher fits the training regions closer", gt=0, le=1_000_000)
+    positive_iou: Overlap = setting(0.75, "regions from this overlap up are positives")
+    negative_iou: Overlap = setting(0.5, "regions under this overlap are negatives")
     cache_size: int = setting(10_000, "negatives held per class", ge=100, le=1_000_000)
     max_passes: int = setting(8, "rounds of hard-negative mining", ge=1, le=1000)
 
@@ -104,7 +104,7 @@ class Svm(Block):
 class Bbox(Block):
     """A ridge regressor of boxes per class."""
 
-    ridge: float = setting(1000.0, "penalty; higher keeps closer to the head's boxes", gt=0)
+    ridge: float = setting(5000.0, "penalty; higher keeps closer to the head's boxes", gt=0)
     min_iou: Overlap = setting(0.6, "regions from this overlap up are learned from")
 
 

@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import PARTIAL, write_bytes
 from rcnn.pipeline.fingerprint import digest, fingerprint
 from rcnn.pipeline.parallel import progress
@@ -26,7 +27,13 @@ ABANDONED_SECONDS = 3600  # no writer takes this long over one entry
 
 def store_folder(setting: str) -> Path:
     """The store's place: the environment variable's if set, else that of the `store` setting."""
-    return Path(os.environ.get(VARIABLE) or setting).expanduser()
+    if not (named := os.environ.get(VARIABLE)):
+        return Path(setting).expanduser()
+    if not (folder := Path(named).expanduser()).is_absolute():
+        raise InputError(
+            f"{VARIABLE} must be an absolute path, as stages run in the project; found {named!r}."
+        )
+    return folder
 
 
 class Shelf:

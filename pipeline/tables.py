@@ -4,10 +4,12 @@ A file holds one data set per column, `keys` (one per image) and `starts`: the r
 are `starts[i]` to `starts[i + 1]`.
 """
 
+import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -17,13 +19,44 @@ from rcnn.pipeline.files import replacing
 CHUNK_BYTES = 2**18
 
 
+class _Sink(io.FileIO):
+    """A file that holds back its errors until it is closed, since HDF5 crashes on a full disk.
+
+    Through a Python file, HDF5 also takes no lock, which NFS may refuse.
+    """
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = error
+            return 0
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self.error:
+            raise self.error
+
+
 def write_table(path: Path, keys: Sequence[str], rows: Iterable[Mapping[str, np.ndarray]]) -> None:
     """Write each key's columns as they come. The same rows give the same bytes."""
-    # Through a Python file, HDF5 takes no lock, which NFS may refuse.
-    with replacing(path) as temporary, temporary.open("w+b") as raw, h5py.File(raw, "w") as file:
+    with replacing(path) as temporary, _Sink(temporary, "w+") as sink, h5py.File(sink, "w") as file:
         starts = [0]
         datasets: dict[str, h5py.Dataset] = {}
         for _, columns in zip(keys, rows, strict=True):
+            if sink.error:
+                return
             for name, array in sorted(columns.items()):
                 if name not in datasets:
                     datasets[name] = _create(file, name, array)

@@ -21,3 +21,12 @@ def real_data():
         return folder / name
 
     return find
+
+
+@pytest.fixture(scope="session")
+def backbone_weights():
+    """The default backbone's weights, which are downloaded once (88 MB)."""
+    from rcnn.pipeline.networks.weights import find_weights
+    from rcnn.pipeline.settings import Maps
+
+    return find_weights(Maps().backbone, None)

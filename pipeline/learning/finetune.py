@@ -33,7 +33,8 @@ from rcnn.pipeline.settings import Finetune
 
 BATCH = 4  # images a step
 WARM_UP = 0.1  # the share of the steps in which the rate rises; it then falls to zero
-CHANNEL_DROPOUT = 0.1
+# The more often each image is shown, the more of its channels are dropped, against overfitting.
+EPOCHS, CHANNEL_DROPOUT = (5, 10), (0.1, 0.3)
 
 
 def step_count(settings: Finetune, images: int, effort: float) -> int:
@@ -73,15 +74,17 @@ def finetune(
         whitening.to(hardware.device, hardware.dtype)
         whitened = thread_map(lambda key: whitening(lessons.feature_map(key)), hashes)
         with closing(Inputs(progress(whitened, "Whitening", len(hashes)), scratch)) as inputs:
-            trained = Trainer(lessons, inputs, settings, hardware).run(steps, checkpoint)
+            trained = Trainer(lessons, inputs, settings, steps, hardware).run(checkpoint)
     return weights | {f"network.{name}": array for name, array in trained.items()}
 
 
 class Trainer:
     def __init__(
-        self, lessons: Lessons, inputs: Inputs, settings: Finetune, hardware: Hardware
+        self, lessons: Lessons, inputs: Inputs, settings: Finetune, steps: int, hardware: Hardware
     ) -> None:
         self.lessons, self.inputs, self.settings = lessons, inputs, settings
+        self.steps = steps
+        self.dropout = np.interp(steps * BATCH / len(lessons.examples), EPOCHS, CHANNEL_DROPOUT)
         self.usual_count = float(np.mean([np.sum(~e.objects.difficult) for e in lessons.examples]))
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
@@ -94,8 +97,8 @@ class Trainer:
         self.learners = {name: Learner(w, originals[name], w in hidden) for name, w in named}
         self.workers = min(core_count(), BATCH) if hardware.device.type == "cpu" else 1
 
-    def run(self, steps: int, checkpoint: Checkpoint) -> Arrays:
-        done = self._restore(checkpoint.load())
+    def run(self, checkpoint: Checkpoint) -> Arrays:
+        done, steps = self._restore(checkpoint.load()), self.steps
         with ThreadPoolExecutor(self.workers) as pool:
             for step in progress(range(done, steps), "Training", steps - done, "step"):
                 draws = range(step * BATCH, (step + 1) * BATCH)
@@ -123,7 +126,7 @@ class Trainer:
             )
         rows, columns = cells.shape[:2]
         objects = replace(objects, boxes=scale(boxes, columns, rows))
-        kept = (random.random(CHANNELS) > CHANNEL_DROPOUT) / (1 - CHANNEL_DROPOUT)
+        kept = (random.random(CHANNELS) > self.dropout) / (1 - self.dropout)
 
         scene = self.network.survey(cells.mul_(torch.from_numpy(kept).to(cells.dtype).to(cells)))
         self._check(scene.boxes.sum() + scene.logits.sum(), draw, example)

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.feature_map import FeatureMap
-from rcnn.pipeline.networks.device import Hardware, torch_threads
+from rcnn.pipeline.networks.device import Hardware, cpu_features, torch_threads
 from rcnn.pipeline.parallel import thread_map
 
 Item = TypeVar("Item")
@@ -36,12 +36,14 @@ def grid_shape(width: int, height: int, patches: int) -> tuple[int, int]:
 class Backbone:
     """A DINOv2 vision transformer, tapped at half, three quarters and all of its depth."""
 
+    model: Any  # timm's VisionTransformer
+
     def __init__(self, name: str, weights: Path, patches: int, hardware: Hardware) -> None:
         data = weights.read_bytes()
         self.sha256 = hashlib.sha256(data).hexdigest()
         self.patches, self.hardware = patches, hardware
         with torch.device("meta"):  # skips the random initialisation
-            self.model: Any = timm.create_model(name, dynamic_img_size=True)
+            self.model = timm.create_model(name, dynamic_img_size=True)
         try:
             self.model.load_state_dict(safetensors.torch.load(data), assign=True)
         except (SafetensorError, RuntimeError):
@@ -58,8 +60,7 @@ class Backbone:
         )
         on_cpu = hardware.device.type == "cpu"
         self.batch_size = 1 if on_cpu else ACCELERATOR_BATCH
-        amx = torch.cpu.get_capabilities().get("amx_bf16")
-        if on_cpu and hardware.dtype == torch.bfloat16 and not amx:
+        if on_cpu and hardware.dtype == torch.bfloat16 and "amx_bf16" not in cpu_features():
             for block in self.model.blocks:
                 block.attn = HeadwiseAttention(block.attn)
 

@@ -23,7 +23,13 @@ class Hardware:
         """What decides the last bits of a result: the type, and the instructions that run."""
         if self.device.type == "cuda":
             return [str(self), torch.cuda.get_device_name()]
-        return [str(self), sorted(k for k, v in torch.cpu.get_capabilities().items() if v is True)]
+        return [str(self), torch.backends.cpu.get_cpu_capability(), cpu_features()]
+
+
+def cpu_features() -> list[str]:
+    """The CPU's instruction sets. A torch too old to list them gives none, and so float32."""
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return sorted(name for name, value in capabilities.items() if value is True)
 
 
 def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
@@ -52,7 +58,7 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
 def _multiplies_bfloat16(device: str) -> bool:
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device == "cpu" and "avx512_bf16" in cpu_features()
 
 
 @contextmanager

@@ -7,13 +7,15 @@ separable and exact (Jiang et al. 2018). Boxes are in cells, and carry no gradie
 import torch
 from torch import Tensor
 
+MIN_SIDE = 0.01  # in cells; under this, float32 cannot tell the edges of bins apart
+
 
 def pool_bins(cells: Tensor, boxes: Tensor, bins: int, growth: float) -> Tensor:
     """Means over a grid on each box, grown about its centre, shape (n, bins, bins, channels).
 
     Args:
         cells: (rows, columns, channels).
-        boxes: (n, 4) float32, each with an area.
+        boxes: (n, 4) float32.
     """
     rows, columns, channels = cells.shape
     across, down = _weights(boxes, columns, rows, bins, growth, cells.dtype)
@@ -34,7 +36,7 @@ def _weights(
 ) -> tuple[Tensor, Tensor]:
     """Each column's and each row's weight in each bin: (n, bins, columns) and (n, bins, rows)."""
     centres = (boxes[:, :2, None, None] + boxes[:, 2:, None, None]) / 2
-    sizes = (boxes[:, 2:, None, None] - boxes[:, :2, None, None]) * growth
+    sizes = (boxes[:, 2:, None, None] - boxes[:, :2, None, None]).clamp(min=MIN_SIDE) * growth
     edges = centres + sizes * torch.linspace(-0.5, 0.5, bins + 1, device=boxes.device)[:, None]
     cells = torch.arange(max(columns, rows), device=boxes.device) + 0.5
     reach = (edges - cells).clamp_(-1, 1)

@@ -20,6 +20,6 @@ def command(
     from rcnn.project.reproducing import reproduce, summary
 
     project = set_up(data, project, params, assignments, read_data=False)
-    if status := reproduce(project):
-        raise click.exceptions.Exit(status)
+    if not reproduce(project):
+        raise click.exceptions.Exit(1)
     click.echo(summary(project))

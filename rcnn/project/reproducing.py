@@ -1,32 +1,56 @@
-"""Running `dvc repro` on a project."""
+"""Running `dvc repro` on a project, also after one that was killed."""
 
+import json
 import os
-import signal
-import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
+from dvc.cli import main as dvc
+from dvc.schema import COMPILED_LOCKFILE_SCHEMA
+from voluptuous import Invalid
+
+from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.evaluation.metrics import describe
 from rcnn.pipeline.files import read_json
-from rcnn.pipeline.store import VARIABLE
-from rcnn.project.params import project_store
+from rcnn.project import documents
+from rcnn.project.runner import stage_lock
 from rcnn.stages import paths
 
+RECORDS = Path("dvc.lock")
+DAMAGED_RECORDS = Path("cache/dvc.lock.damaged")
+CLAIMS = Path(".dvc/tmp/rwlock")
 
-def reproduce(project: Path) -> int:
-    """Run DVC with this Python as the stages' `python`, and return its exit status."""
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
-    environment = {**os.environ, "PATH": path}
-    if os.environ.get(VARIABLE):
-        environment[VARIABLE] = str(project_store(project).absolute())
-    command = [sys.executable, "-m", "dvc", "repro"]
-    with subprocess.Popen(command, cwd=project, env=environment) as dvc:
-        # Ctrl-C reaches DVC and the stage too; they end in good order, and then we do.
-        before = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        try:
-            return min(abs(dvc.wait()), 1)
-        finally:
-            signal.signal(signal.SIGINT, before)
+
+def reproduce(project: Path) -> bool:
+    """Run DVC, with this Python as the stages' `python`, and say whether it succeeded.
+
+    DVC runs in this process, so that whatever ends the one ends the other.
+    """
+    folders = [os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)]
+    os.environ["PATH"] = os.pathsep.join(folders)
+    with chdir(project):
+        with stage_lock():
+            _set_aside_torn_files()
+        return dvc(["repro"]) == 0
+
+
+def _set_aside_torn_files() -> None:
+    """DVC rewrites these two in place, so a kill or a full disk can leave them unreadable.
+
+    Without its records, DVC restores each finished stage from its run cache.
+    """
+    try:
+        if RECORDS.exists():
+            COMPILED_LOCKFILE_SCHEMA(documents.load(RECORDS))
+    except (InputError, Invalid):
+        RECORDS.replace(DAMAGED_RECORDS)
+        print(f"{RECORDS} was damaged; it is now {DAMAGED_RECORDS}, and DVC writes a new one.")
+    try:
+        if CLAIMS.exists():
+            read_json(CLAIMS)
+    except json.JSONDecodeError:
+        CLAIMS.unlink()
 
 
 def summary(project: Path) -> str:

@@ -3,9 +3,11 @@
 import importlib
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import PARTIAL
@@ -30,18 +32,32 @@ def run_stage(name: str, started: float) -> None:
     settings = read_settings(HERE)
     _check_code(name)
     keep_freed_memory()
-    LOCK.parent.mkdir(exist_ok=True)
-    with FileLock(LOCK):  # a stage whose DVC was killed may still be writing
+    with stage_lock():
         _clear_outputs(name)
         sources = importlib.import_module(f"rcnn.stages.{name}").run(settings) or []
     code = source_files(*graph.modules(name)).values()
-    changed = changed_between([*code, *sources], started, time.time())
-    if changed := changed or _changed_setting(name, settings):
+    changed_file = changed_between([*code, *sources], started, time.time())
+    if changed := changed_file or _changed_setting(name, settings):
         raise InputError(f"{changed} changed while the {name} stage ran; run again.")
     if graph.STAGES[name].watches:
         covered = Path(settings.data.path) if name == "dataset" else None
         if (watched := to_watch(HERE, sources, covered)) != graph.read_watched(HERE).get(name):
             graph.write_graph(HERE, {name: watched})
+
+
+@contextmanager
+def stage_lock() -> Iterator[None]:
+    """Keep other stages of this project out; one whose DVC was killed may still be writing."""
+    lock = FileLock(LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        print("Waiting for a stage that is still running in this project...", flush=True)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _check_code(name: str) -> None:

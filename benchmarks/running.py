@@ -1,0 +1,103 @@
+"""Running `rcnn train` as a user does, while watching its stages."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from rcnn.pipeline.fingerprint import file_digest
+from rcnn.project.graph import STAGES
+from rcnn.stages import paths
+
+
+class Run:
+    """One `rcnn train`, in a process group of its own, with the project's own store."""
+
+    def __init__(self, project: Path, data: Path | None = None, settings: Iterable[str] = ()):
+        command = [
+            sys.executable,
+            "-m",
+            "rcnn",
+            "train",
+            "--project",
+            project,
+            *filter(None, [data]),
+        ]
+        self.started, self.output = time.monotonic(), ""
+        self.stages: dict[str, float] = {}  # when each one that ran began
+        self.peaks: dict[str, int] = {}  # its largest resident memory, in bytes
+        self.process = subprocess.Popen(
+            command + [f"-S{setting}" for setting in settings],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            cwd=project.parent,
+            env={key: value for key, value in os.environ.items() if key != "RCNN_STORE"},
+            start_new_session=True,
+        )
+        self.reader = threading.Thread(target=self._read)
+        self.reader.start()
+
+    def _read(self) -> None:
+        with self.process.stdout as lines:
+            for line in lines:
+                self.output += line
+                if match := re.match(r"Running stage '(\w+)'", line):
+                    self.stages[match[1]] = time.monotonic()
+        self.ended = time.monotonic()
+
+    def wait(self, check: bool = True) -> "Run":
+        while self.reader.is_alive():
+            self._sample_memory()
+            self.reader.join(0.25)
+        if self.process.wait() and check:
+            raise RuntimeError(f"rcnn train failed:\n{self.output}")
+        return self
+
+    def _sample_memory(self) -> None:
+        """Linux keeps each process's high-water mark, so only its last moment can be missed."""
+        with suppress(psutil.Error, OSError, TypeError):
+            for child in psutil.Process(self.process.pid).children(recursive=True):
+                if child.cmdline()[-2:-1] == ["stage"]:
+                    name, status = (
+                        child.cmdline()[-1],
+                        Path(f"/proc/{child.pid}/status").read_text(),
+                    )
+                    self.peaks[name] = 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+    def reach(self, stage: str, seconds: float) -> bool:
+        """Wait until that long after the stage, or a later one, began; False if the run ends."""
+        later = set(list(STAGES)[list(STAGES).index(stage) :])
+        while self.reader.is_alive() and not later & set(self.stages):
+            time.sleep(0.005)
+        self.reader.join(seconds)
+        return self.reader.is_alive()
+
+    def stop(self, how: signal.Signals) -> "Run":
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, how)
+        return self.wait(check=False)
+
+    @property
+    def seconds(self) -> float:
+        return self.ended - self.started
+
+    def durations(self) -> dict[str, float]:
+        """Each stage's time, with DVC's work on its outputs."""
+        ends = [*self.stages.values(), self.ended][1:]
+        return {name: end - self.stages[name] for name, end in zip(self.stages, ends, strict=True)}
+
+
+def outputs(project: Path) -> dict[str, str]:
+    """The hash of every file that the stages wrote."""
+    roots = [paths.RESULTS, *(Path("cache", name) for name in STAGES)]
+    files = (file for root in roots for file in (project / root).rglob("*") if file.is_file())
+    return {file.relative_to(project).as_posix(): file_digest(file) for file in files}

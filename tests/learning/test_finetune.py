@@ -1,0 +1,98 @@
+"""The trainer, on made-up maps in which an object's cells carry its class's vector."""
+
+import numpy as np
+import pytest
+import torch
+
+from rcnn.pipeline import checkpoint
+from rcnn.pipeline.arrays import pack
+from rcnn.pipeline.boxes import area, pairwise_iou
+from rcnn.pipeline.detection.deciding import Decider, head_classifier
+from rcnn.pipeline.detection.describing import Describer
+from rcnn.pipeline.detection.rules import RegionRules
+from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.feature_map import FeatureMap
+from rcnn.pipeline.learning import finetune
+from rcnn.pipeline.learning.examples import Example
+from rcnn.pipeline.networks.device import choose_hardware
+from rcnn.pipeline.settings import Finetune
+from rcnn.pipeline.store import Shelf
+from tests.learning.regions import objects, random_boxes
+
+ROWS, COLUMNS, CHANNELS = 8, 11, 768
+LOOKS = np.random.default_rng(0).normal(0, 20, (2, CHANNELS))
+SEARCHED = random_boxes(np.random.default_rng(0), 10)
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
+    pytest.param("mps", marks=pytest.mark.skipif(not torch.mps.is_available(), reason="no MPS")),
+]
+
+
+def image(number):
+    random = np.random.default_rng(number)
+    x, y, (w, h) = random.integers(0, 7), random.integers(0, 4), random.integers(2, 5, 2)
+    values = random.normal(0, 10, (ROWS, COLUMNS, CHANNELS))
+    values[y : y + h, x : x + w] += LOOKS[number % 2]
+    found = objects(np.divide([x, y, x + w, y + h], [COLUMNS, ROWS] * 2), [number % 2])
+    return FeatureMap(values.clip(-127, 127).astype(np.int8), np.ones(CHANNELS, np.float32)), found
+
+
+def train(folder, steps, device="cpu", saved=None, labels=lambda found: found, **settings):
+    examples = [Example(f"{i}.png", str(i), labels(image(i)[1])) for i in range(24)]
+    lessons = finetune.Lessons(examples, 2, lambda key: image(int(key))[0], lambda _: SEARCHED)
+    saved, hardware = saved or checkpoint.Checkpoint(), choose_hardware(device)
+    return finetune.finetune(lessons, Finetune(**settings), steps, hardware, folder, saved)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_it_learns_to_find_objects_in_new_maps(tmp_path, device):
+    weights = train(tmp_path, 80, device)
+    describe = Describer(weights, RegionRules(source="both", rpn_boxes=20), choose_hardware(device))
+    decide = Decider(["a", "b"], head_classifier(weights), np.zeros((2, 513, 4)), 0.45, 0.01, 5)
+    for number in range(100, 110):
+        found_map, truth = image(number)
+        found = decide(describe(found_map, SEARCHED), 1, 1)
+        assert found.labels[0] == "ab"[number % 2]
+        assert pairwise_iou(found.boxes[:1], truth.boxes) > 0.6
+
+
+def test_neither_cores_nor_interruptions_change_the_weights(tmp_path, monkeypatch):
+    expected = pack(train(tmp_path, 8))
+    assert pack(train(tmp_path, 8, seed=1)) != expected
+    monkeypatch.setattr(finetune, "core_count", lambda: 1)
+    monkeypatch.setattr(checkpoint, "INTERVAL_SECONDS", 0)
+    draws, gradients = [], finetune.Trainer._gradients
+
+    def stopping(self, draw):
+        draws.append(draw)
+        if draw == 22 and draws.count(22) == 1:
+            raise KeyboardInterrupt
+        return gradients(self, draw)
+
+    monkeypatch.setattr(finetune.Trainer, "_gradients", stopping)
+    saved = checkpoint.Checkpoint(Shelf(tmp_path, "training", [area], [], 0))
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, 8, saved=saved)
+    assert pack(train(tmp_path, 8, saved=saved)) == expected
+    assert draws.count(19) == 1, "finished steps are not repeated"
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        lambda found: found[:0],
+        lambda found: objects(found.boxes, found.labels.tolist(), [True]),
+        lambda found: objects([0, 0, 1e-4, 1e-4], [0]),
+        lambda found: objects(random_boxes(np.random.default_rng(0), 5000), [1] * 5000),
+    ],
+    ids=["no objects", "only difficult", "a speck in the corner", "5,000 objects"],
+)
+def test_odd_images_give_finite_weights(tmp_path, labels):
+    assert all(np.isfinite(array).all() for array in train(tmp_path, 2, labels=labels).values())
+
+
+def test_a_loss_that_is_not_finite_stops_training(tmp_path, monkeypatch):
+    monkeypatch.setattr(finetune, "rpn_loss", lambda *_: torch.tensor(np.nan))
+    with pytest.raises(InputError, match=r"at step 1, on \d+\.png; lower .*learning_rate"):
+        train(tmp_path, 2)

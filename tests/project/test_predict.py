@@ -1,0 +1,120 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.torch
+from PIL import Image
+
+from rcnn import Detector, InputError
+from rcnn.pipeline.detection import model
+from rcnn.stages import paths
+from tests.project.projects import DATA, image_file, names_in, rcnn, run_stages
+
+
+@pytest.fixture(scope="module")
+def detector(trained):
+    return Detector.load(trained[0])
+
+
+@pytest.fixture
+def photo(trained):
+    return image_file(trained[0], names_in(trained[0], "test")[0])
+
+
+def test_predicting_and_scoring_gives_the_pipelines_metrics(trained, tmp_path):
+    project, output = trained[0], tmp_path / "found.json"
+    images = [image_file(project, name) for name in names_in(project, "test")]
+    assert rcnn("predict", project, *images, "-o", output, "--threshold", 0).exit_code == 0
+    scored = json.loads(rcnn("score", project / DATA, output, "--split", "test", "--json").stdout)
+    metrics = json.loads((project / paths.METRICS).read_text())
+    assert metrics["mAP50"] > 0.05
+    for key in "mAP50", "mAP50_voc07", "AP":
+        assert scored[key] == pytest.approx(metrics[key], abs=1e-3)
+
+
+def test_a_path_a_pillow_image_and_an_array_agree(detector, photo):
+    expected, picture = detector(photo, threshold=0), Image.open(photo)
+    assert len(expected) > 0
+    assert set(expected.labels) <= set(detector.classes)
+    assert (np.diff(expected.scores) <= 0).all()
+    assert (expected.boxes >= 0).all() & (expected.boxes <= picture.size * 2).all()
+    for image in str(photo), picture, np.asarray(picture):
+        np.testing.assert_equal(vars(detector(image, threshold=0)), vars(expected))
+    assert detector(photo, threshold=1).boxes.shape == (0, 4)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (2, 900, 3), (900, 2, 3)])
+def test_any_shape_of_image_works(detector, shape):
+    assert np.isfinite(detector(np.zeros(shape, np.uint8), threshold=0).boxes).all()
+
+
+@pytest.mark.parametrize("image", [np.zeros((9, 9, 3)), np.zeros((9, 9), np.uint8), None])
+def test_other_arrays_are_refused(detector, image):
+    with pytest.raises(InputError, match="uint8 RGB"):
+        detector(image)
+
+
+def test_an_unreadable_image_is_named_and_the_rest_are_done(trained, photo, tmp_path):
+    for folder in "a", "b":
+        (tmp_path / folder).mkdir()
+        shutil.copy(photo, tmp_path / folder / "same.jpg")
+    (tmp_path / "a" / "broken.jpg").write_text("not an image")
+    for _ in range(2):  # the second time, the drawn pictures lie among the images
+        done = rcnn(
+            "predict", trained[0] / paths.MODEL, tmp_path, "--draw", tmp_path, "--threshold", 0
+        )
+        assert done.exit_code == 1
+        assert "broken.jpg" in done.stderr
+        assert len({row["image"] for row in json.loads(done.stdout)}) == 2
+        assert len(list(tmp_path.rglob("*.detections.jpg"))) == 2
+    assert (tmp_path / "a" / "same.jpg").read_bytes() == photo.read_bytes()
+
+
+def test_an_output_replaces_only_earlier_detections(trained, photo, tmp_path):
+    labels = tmp_path / "labels.json"
+    labels.write_text('{"images": []}')
+    for output in labels, photo:
+        assert rcnn("predict", trained[0], photo, "-o", output).exit_code == 1
+    assert labels.read_text() == '{"images": []}'
+    for _ in range(2):
+        done = rcnn("predict", trained[0], photo, "-o", tmp_path / "found.json", "--threshold", 0)
+        assert done.exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:-5] + bytes([data[-5] ^ 1]) + data[-4:],
+        lambda data: data.replace(b"arrow", b"arrox"),
+        lambda data: safetensors.numpy.save({"other": np.ones(1)}),
+    ],
+)
+def test_a_damaged_model_is_refused(trained, tmp_path, damage):
+    (file := tmp_path / "model.safetensors").write_bytes(
+        damage((trained[0] / paths.MODEL).read_bytes())
+    )
+    with pytest.raises(InputError, match="damaged or is not an rcnn model"):
+        Detector.load(file)
+
+
+def test_a_newer_or_missing_model_is_refused(trained, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="There is no model"):
+        Detector.load(tmp_path)
+    monkeypatch.setattr(model, "FORMAT", 0)
+    with pytest.raises(InputError, match="upgrade rcnn"):
+        Detector.load(trained[0])
+
+
+def test_a_folder_of_weights_is_used_and_others_are_refused(project, photo, backbone_weights):
+    (folder := project / "weights").mkdir()
+    halved = {k: v.half() for k, v in safetensors.torch.load_file(backbone_weights).items()}
+    safetensors.torch.save_file(halved, folder / "model.safetensors")
+    with pytest.raises(InputError, match="other backbone weights"):
+        Detector.load(project, weights=folder)
+    rcnn("init", "--project", project, "-S", f"frugal_rcnn.maps.weights={folder}")
+    assert "weights/model.safetensors" in (project / "dvc.yaml").read_text()
+    run_stages(project, ["maps", "detect"])
+    assert len(Detector.load(project)(photo, threshold=0)) > 0

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+import torch
+import torchvision
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rcnn.pipeline.nms import nms
+
+
+def scene(seed, count):
+    random = np.random.default_rng(seed)
+    corners = random.uniform(0, 60, (count, 2))
+    boxes = np.hstack([corners, corners + random.uniform(0, 40, (count, 2))]).astype(np.float32)
+    return boxes, random.permutation(count).astype(np.float32), random.integers(0, 3, count)
+
+
+@given(st.integers(0, 10**6), st.integers(0, 300), st.floats(0.05, 0.95))
+def test_equals_torchvision(seed, count, iou):
+    boxes, scores, groups = scene(seed, count)
+    tensors = [torch.from_numpy(array) for array in (boxes, scores, groups)]
+    assert nms(boxes, scores, iou).tolist() == torchvision.ops.nms(*tensors[:2], iou).tolist()
+    expected = torchvision.ops.batched_nms(*tensors, iou).tolist()
+    assert nms(boxes, scores, iou, groups).tolist() == expected
+    assert nms(boxes, scores, iou, groups, limit=7).tolist() == expected[:7]
+
+
+@pytest.mark.parametrize(("iou", "kept"), [(0.5, [0, 1]), (0.49, [0])])
+def test_an_overlap_equal_to_the_threshold_survives(iou, kept):
+    boxes = np.array([[0, 0, 10, 10], [0, 0, 10, 5]], np.float32)
+    assert nms(boxes, np.array([2, 1.0]), iou).tolist() == kept
+
+
+def test_of_equal_scores_the_earlier_wins():
+    assert nms(np.tile([0, 0, 4, 3.0], (3, 1)), np.ones(3), 0.5).tolist() == [0]
