@@ -33,8 +33,7 @@ from rcnn.pipeline.settings import Finetune
 
 BATCH = 4  # images a step
 WARM_UP = 0.1  # the share of the steps in which the rate rises; it then falls to zero
-# The more often each image is shown, the more of its channels are dropped, against overfitting.
-EPOCHS, CHANNEL_DROPOUT = (5, 10), (0.1, 0.3)
+CHANNEL_DROPOUT = 0.1
 
 
 def step_count(settings: Finetune, images: int, effort: float) -> int:
@@ -84,7 +83,6 @@ class Trainer:
     ) -> None:
         self.lessons, self.inputs, self.settings = lessons, inputs, settings
         self.steps = steps
-        self.dropout = np.interp(steps * BATCH / len(lessons.examples), EPOCHS, CHANNEL_DROPOUT)
         self.usual_count = float(np.mean([np.sum(~e.objects.difficult) for e in lessons.examples]))
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
@@ -126,7 +124,7 @@ class Trainer:
             )
         rows, columns = cells.shape[:2]
         objects = replace(objects, boxes=scale(boxes, columns, rows))
-        kept = (random.random(CHANNELS) > self.dropout) / (1 - self.dropout)
+        kept = (random.random(CHANNELS) > CHANNEL_DROPOUT) / (1 - CHANNEL_DROPOUT)
 
         scene = self.network.survey(cells.mul_(torch.from_numpy(kept).to(cells.dtype).to(cells)))
         self._check(scene.boxes.sum() + scene.logits.sum(), draw, example)
