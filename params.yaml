@@ -34,16 +34,16 @@ frugal_rcnn:  # The default method, by stage.
     regions: both  # their source (both | rpn | selective_search)
     rpn_boxes: auto  # per image; auto follows how crowded the training images are
   svm:  # A linear SVM per class.
-    C: 0.0005  # higher fits the training regions closer
-    positive_iou: 0.75  # regions from this overlap up are positives
-    negative_iou: 0.5  # regions under this overlap are negatives
+    C: 0.0001  # higher fits the training regions closer
+    positive_iou: 0.6  # regions from this overlap up are positives
+    negative_iou: 0.4  # regions under this overlap are negatives
     cache_size: 10000  # negatives held per class
     max_passes: 8  # rounds of hard-negative mining
   bbox:  # A ridge regressor of boxes per class.
     ridge: 5000.0  # penalty; higher keeps closer to the head's boxes
     min_iou: 0.6  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
-    head_share: 0.5  # of the score; the rest is the SVM's
+    head_share: 0.7  # of the score; the rest is the SVM's
     nms_iou: 0.45  # a box overlapping a surer one by more is dropped
     min_score: 0.002  # lower scores are never reported
     max_detections: auto  # per image; auto is 100, or more for crowded images

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-THRESHOLD = 0.4  # the score from which a detection is shown, unless another is asked for
+THRESHOLD = 0.5  # the score from which a detection is shown, unless another is asked for
 
 
 @dataclass(frozen=True)

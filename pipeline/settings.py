@@ -94,9 +94,9 @@ class Features(Block):
 class Svm(Block):
     """A linear SVM per class."""
 
-    C: float = setting(0.0005, "higher fits the training regions closer", gt=0, le=1_000_000)
-    positive_iou: Overlap = setting(0.75, "regions from this overlap up are positives")
-    negative_iou: Overlap = setting(0.5, "regions under this overlap are negatives")
+    C: float = setting(0.0001, "higher fits the training regions closer", gt=0, le=1_000_000)
+    positive_iou: Overlap = setting(0.6, "regions from this overlap up are positives")
+    negative_iou: Overlap = setting(0.4, "regions under this overlap are negatives")
     cache_size: int = setting(10_000, "negatives held per class", ge=100, le=1_000_000)
     max_passes: int = setting(8, "rounds of hard-negative mining", ge=1, le=1000)
 
@@ -111,7 +111,7 @@ class Bbox(Block):
 class Detect(Block):
     """From scored regions to detections."""
 
-    head_share: float = setting(0.5, "of the score; the rest is the SVM's", ge=0, le=1)
+    head_share: float = setting(0.7, "of the score; the rest is the SVM's", ge=0, le=1)
     nms_iou: Overlap = setting(0.45, "a box overlapping a surer one by more is dropped")
     min_score: float = setting(0.002, "lower scores are never reported", ge=0, lt=1)
     max_detections: Auto | Annotated[int, Field(ge=1, le=100_000)] = setting(

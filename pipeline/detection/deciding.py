@@ -9,7 +9,7 @@ from rcnn.pipeline.boxes import area, clip, decode, scale
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.nms import nms
 
-MARGIN_LOGIT = 3  # an SVM's margin, 1, counts as this logit of the head's
+MARGIN_LOGIT = 2  # an SVM's margin, 1, counts as this logit of the head's
 CANDIDATES_PER_DETECTION = 10  # that reach NMS, at most
 
 
