@@ -16,80 +16,101 @@ stages:
         pipeline/data/problems.py, pipeline/data/raw.py, pipeline/data/reading.py, 
         pipeline/data/recognise.py, pipeline/data/records.py, pipeline/data/splits.py, 
         pipeline/data/text.py, pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, 
-        pipeline/memory.py, pipeline/parallel.py, pipeline/settings.py, pipeline/store.py, 
-        rcnn/project/__init__.py, rcnn/project/documents.py, rcnn/project/graph.py, 
-        rcnn/project/params.py, rcnn/project/runner.py, rcnn/project/schema.py, 
-        rcnn/project/watching.py, stages/__init__.py, stages/dataset.py, stages/paths.py]
+        pipeline/memory.py, pipeline/papers/__init__.py, pipeline/papers/forecast.py, 
+        pipeline/parallel.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
+        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
+        rcnn/project/__init__.py, rcnn/project/documents.py, rcnn/project/forecasting.py, 
+        rcnn/project/graph.py, rcnn/project/params.py, rcnn/project/runner.py, 
+        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/dataset.py, 
+        stages/paths.py]
     outs: [cache/dataset]
   proposals:
     cmd: python -m rcnn stage proposals
-    params: [method, '${method}.proposals']
+    params: [method, '${method}.proposals', watched.yaml: [proposals]]
     deps: [cache/dataset/images.json, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
         rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
         pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/images.py, 
         pipeline/data/limits.py, pipeline/data/problems.py, pipeline/data/records.py, 
         pipeline/data/text.py, pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, 
-        pipeline/memory.py, pipeline/parallel.py, pipeline/proposals/__init__.py, 
-        pipeline/proposals/appearance.py, pipeline/proposals/fractions.py, 
-        pipeline/proposals/grouping.py, pipeline/proposals/modes.py, pipeline/proposals/ranking.py, 
+        pipeline/memory.py, pipeline/papers/__init__.py, pipeline/papers/forecast.py, 
+        pipeline/parallel.py, pipeline/proposals/__init__.py, pipeline/proposals/appearance.py, 
+        pipeline/proposals/fractions.py, pipeline/proposals/given.py, pipeline/proposals/grouping.py,
+      pipeline/proposals/modes.py, pipeline/proposals/opencv.py, pipeline/proposals/ranking.py, 
         pipeline/proposals/segmentation.py, pipeline/proposals/selective_search.py, 
-        pipeline/settings.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py, 
-        rcnn/project/documents.py, rcnn/project/graph.py, rcnn/project/params.py, 
-        rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
-      stages/paths.py, stages/proposals.py]
+        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
+        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
+      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
+        rcnn/project/params.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/paths.py, stages/proposals.py]
     outs: [cache/proposals/boxes.h5]
   maps:
     cmd: python -m rcnn stage maps
     params: [method, '${method}.maps', quality, precision, watched.yaml: [maps]]
     deps: [cache/dataset/images.json, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
-        rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, 
-        pipeline/data/__init__.py, pipeline/data/images.py, pipeline/data/labels.py, 
-        pipeline/data/limits.py, pipeline/data/problems.py, pipeline/data/records.py, 
-        pipeline/data/text.py, pipeline/detection/__init__.py, pipeline/detection/rules.py, 
-        pipeline/disk.py, pipeline/errors.py, pipeline/feature_map.py, pipeline/files.py, 
-        pipeline/fingerprint.py, pipeline/memory.py, pipeline/networks/__init__.py, 
-        pipeline/networks/backbone.py, pipeline/networks/device.py, pipeline/networks/weights.py, 
-        pipeline/parallel.py, pipeline/settings.py, pipeline/store.py, rcnn/project/__init__.py, 
-        rcnn/project/documents.py, rcnn/project/graph.py, rcnn/project/params.py, 
+        rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
+        pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/images.py, 
+        pipeline/data/labels.py, pipeline/data/limits.py, pipeline/data/problems.py, 
+        pipeline/data/records.py, pipeline/data/text.py, pipeline/detection/__init__.py, 
+        pipeline/detection/rules.py, pipeline/disk.py, pipeline/errors.py, pipeline/feature_map.py, 
+        pipeline/files.py, pipeline/fingerprint.py, pipeline/hdf5.py, pipeline/memory.py, 
+        pipeline/networks/__init__.py, pipeline/networks/backbone.py, pipeline/networks/device.py, 
+        pipeline/networks/weights.py, pipeline/nms.py, pipeline/papers/__init__.py, 
+        pipeline/papers/backbones.py, pipeline/papers/forecast.py, pipeline/papers/frozen.py, 
+        pipeline/papers/network.py, pipeline/papers/pooling.py, pipeline/papers/resizing.py, 
+        pipeline/papers/rpn.py, pipeline/parallel.py, pipeline/settings/__init__.py, 
+        pipeline/settings/frugal.py, pipeline/settings/papers.py, pipeline/settings/shared.py, 
+        pipeline/store.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
+        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
         rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
       stages/maps.py, stages/paths.py]
     outs: [cache/maps]
   finetune:
     cmd: python -m rcnn stage finetune
-    params: [method, '${method}.finetune', quality, precision]
+    params: [method, '${method}.finetune', '${method}.maps', '${method}.proposals.source', quality, 
+        precision]
     deps: [cache/dataset/images.json, cache/dataset/train.json, cache/proposals/boxes.h5, cache/maps,
       rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, rcnn/commands/__init__.py, 
         rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, pipeline/boxes.py, 
         pipeline/checkpoint.py, pipeline/data/__init__.py, pipeline/data/images.py, 
         pipeline/data/labels.py, pipeline/data/limits.py, pipeline/data/problems.py, 
-        pipeline/data/records.py, pipeline/data/text.py, pipeline/disk.py, pipeline/errors.py, 
-        pipeline/feature_map.py, pipeline/files.py, pipeline/fingerprint.py, 
-        pipeline/learning/__init__.py, pipeline/learning/examples.py, pipeline/learning/finetune.py, 
-        pipeline/learning/inputs.py, pipeline/learning/losses.py, pipeline/learning/optimiser.py, 
+        pipeline/data/records.py, pipeline/data/text.py, pipeline/detection/__init__.py, 
+        pipeline/detection/rules.py, pipeline/disk.py, pipeline/errors.py, pipeline/feature_map.py, 
+        pipeline/files.py, pipeline/fingerprint.py, pipeline/hdf5.py, pipeline/learning/__init__.py, 
+        pipeline/learning/examples.py, pipeline/learning/finetune.py, pipeline/learning/inputs.py, 
+        pipeline/learning/lessons.py, pipeline/learning/losses.py, pipeline/learning/optimiser.py, 
         pipeline/memory.py, pipeline/networks/__init__.py, pipeline/networks/device.py, 
-        pipeline/networks/network.py, pipeline/networks/pooling.py, pipeline/networks/whitening.py, 
-        pipeline/nms.py, pipeline/parallel.py, pipeline/settings.py, pipeline/store.py, 
-        pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
-        rcnn/project/graph.py, rcnn/project/params.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/finetune.py, 
-        stages/paths.py]
-    outs: [cache/finetune/network.safetensors]
+        pipeline/networks/network.py, pipeline/networks/pooling.py, pipeline/networks/weights.py, 
+        pipeline/networks/whitening.py, pipeline/nms.py, pipeline/papers/__init__.py, 
+        pipeline/papers/backbones.py, pipeline/papers/forecast.py, pipeline/papers/network.py, 
+        pipeline/papers/pooling.py, pipeline/papers/resizing.py, pipeline/papers/rpn.py, 
+        pipeline/papers/sampling.py, pipeline/papers/tuning.py, pipeline/parallel.py, 
+        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
+        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
+      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
+        rcnn/project/params.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/finetune.py, stages/paths.py]
+    outs: [cache/finetune]
   features:
     cmd: python -m rcnn stage features
     params: [method, '${method}.features', precision]
     deps: [cache/dataset/images.json, cache/dataset/train.json, cache/proposals/boxes.h5, cache/maps,
-      cache/finetune/network.safetensors, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
-        rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
-        pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/images.py, 
-        pipeline/data/labels.py, pipeline/data/limits.py, pipeline/data/problems.py, 
-        pipeline/data/records.py, pipeline/data/text.py, pipeline/detection/__init__.py, 
-        pipeline/detection/describing.py, pipeline/detection/rules.py, pipeline/disk.py, 
-        pipeline/errors.py, pipeline/feature_map.py, pipeline/files.py, pipeline/fingerprint.py, 
-        pipeline/learning/__init__.py, pipeline/learning/examples.py, pipeline/memory.py, 
-        pipeline/networks/__init__.py, pipeline/networks/device.py, pipeline/networks/network.py, 
-        pipeline/networks/pooling.py, pipeline/networks/whitening.py, pipeline/nms.py, 
-        pipeline/parallel.py, pipeline/settings.py, pipeline/store.py, pipeline/tables.py, 
-        rcnn/project/__init__.py, rcnn/project/documents.py, rcnn/project/graph.py, 
+      cache/finetune, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, rcnn/commands/__init__.py, 
+        rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, pipeline/boxes.py, 
+        pipeline/data/__init__.py, pipeline/data/images.py, pipeline/data/labels.py, 
+        pipeline/data/limits.py, pipeline/data/problems.py, pipeline/data/records.py, 
+        pipeline/data/text.py, pipeline/detection/__init__.py, pipeline/detection/deciding.py, 
+        pipeline/detection/describing.py, pipeline/detection/model.py, pipeline/detection/rules.py, 
+        pipeline/detections.py, pipeline/disk.py, pipeline/errors.py, pipeline/feature_map.py, 
+        pipeline/files.py, pipeline/fingerprint.py, pipeline/hdf5.py, pipeline/learning/__init__.py, 
+        pipeline/learning/examples.py, pipeline/memory.py, pipeline/networks/__init__.py, 
+        pipeline/networks/device.py, pipeline/networks/network.py, pipeline/networks/pooling.py, 
+        pipeline/networks/whitening.py, pipeline/nms.py, pipeline/papers/__init__.py, 
+        pipeline/papers/backbones.py, pipeline/papers/compressing.py, pipeline/papers/describing.py, 
+        pipeline/papers/forecast.py, pipeline/papers/network.py, pipeline/papers/pooling.py, 
+        pipeline/papers/resizing.py, pipeline/papers/rpn.py, pipeline/parallel.py, 
+        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
+        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
+      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
         rcnn/project/params.py, rcnn/project/runner.py, rcnn/project/schema.py, 
         rcnn/project/watching.py, stages/__init__.py, stages/features.py, stages/paths.py]
     outs: [cache/features]
@@ -97,52 +118,60 @@ stages:
     cmd: python -m rcnn stage svm
     params: [method, '${method}.svm']
     deps: [cache/dataset/images.json, cache/dataset/train.json, cache/features/train.h5, 
-        rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, rcnn/commands/__init__.py, 
-        rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, pipeline/boxes.py, 
-        pipeline/checkpoint.py, pipeline/data/__init__.py, pipeline/data/images.py, 
-        pipeline/data/labels.py, pipeline/data/limits.py, pipeline/data/problems.py, 
-        pipeline/data/records.py, pipeline/data/text.py, pipeline/errors.py, pipeline/files.py, 
-        pipeline/fingerprint.py, pipeline/learning/__init__.py, pipeline/learning/examples.py, 
-        pipeline/learning/svm.py, pipeline/memory.py, pipeline/parallel.py, pipeline/settings.py, 
-        pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
-        rcnn/project/graph.py, rcnn/project/params.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/paths.py, 
-        stages/svm.py]
+        cache/features/rules.json, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
+        rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
+        pipeline/boxes.py, pipeline/checkpoint.py, pipeline/data/__init__.py, 
+        pipeline/data/images.py, pipeline/data/labels.py, pipeline/data/limits.py, 
+        pipeline/data/problems.py, pipeline/data/records.py, pipeline/data/text.py, 
+        pipeline/detection/__init__.py, pipeline/detection/rules.py, pipeline/errors.py, 
+        pipeline/files.py, pipeline/fingerprint.py, pipeline/learning/__init__.py, 
+        pipeline/learning/examples.py, pipeline/learning/svm.py, pipeline/memory.py, 
+        pipeline/papers/__init__.py, pipeline/papers/forecast.py, pipeline/parallel.py, 
+        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
+        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
+      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
+        rcnn/project/params.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/paths.py, stages/svm.py]
     outs: [cache/svm/svms.safetensors]
   bbox:
     cmd: python -m rcnn stage bbox
     params: [method, '${method}.bbox']
     deps: [cache/dataset/images.json, cache/dataset/train.json, cache/features/train.h5, 
-        rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, rcnn/commands/__init__.py, 
-        rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, pipeline/boxes.py, 
-        pipeline/data/__init__.py, pipeline/data/images.py, pipeline/data/labels.py, 
-        pipeline/data/limits.py, pipeline/data/problems.py, pipeline/data/records.py, 
-        pipeline/data/text.py, pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, 
+        cache/features/rules.json, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
+        rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
+        pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/images.py, 
+        pipeline/data/labels.py, pipeline/data/limits.py, pipeline/data/problems.py, 
+        pipeline/data/records.py, pipeline/data/text.py, pipeline/detection/__init__.py, 
+        pipeline/detection/rules.py, pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, 
         pipeline/learning/__init__.py, pipeline/learning/examples.py, pipeline/learning/ridge.py, 
-        pipeline/memory.py, pipeline/parallel.py, pipeline/settings.py, pipeline/store.py, 
+        pipeline/memory.py, pipeline/papers/__init__.py, pipeline/papers/forecast.py, 
+        pipeline/parallel.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
+        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
         pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
-        rcnn/project/graph.py, rcnn/project/params.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/bbox.py, 
-        stages/paths.py]
+        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
+        rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
+      stages/bbox.py, stages/paths.py]
     outs: [cache/bbox/regressors.safetensors]
   detect:
     cmd: python -m rcnn stage detect
     params: [method, '${method}.detect', '${method}.proposals']
     deps: [cache/dataset/images.json, cache/dataset/train.json, cache/maps/backbone.json, 
-        cache/finetune/network.safetensors, cache/features/rules.json, cache/features/test.h5, 
-        cache/svm/svms.safetensors, cache/bbox/regressors.safetensors, rcnn/__init__.py, 
-        rcnn/__main__.py, rcnn/cli.py, rcnn/commands/__init__.py, rcnn/commands/stage.py, 
-        pipeline/__init__.py, pipeline/arrays.py, pipeline/boxes.py, pipeline/data/__init__.py, 
-        pipeline/data/images.py, pipeline/data/labels.py, pipeline/data/limits.py, 
-        pipeline/data/problems.py, pipeline/data/records.py, pipeline/data/text.py, 
-        pipeline/detection/__init__.py, pipeline/detection/deciding.py, pipeline/detection/model.py, 
-        pipeline/detection/rules.py, pipeline/detection/saving.py, pipeline/detections.py, 
-        pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, pipeline/memory.py, 
-        pipeline/nms.py, pipeline/parallel.py, pipeline/settings.py, pipeline/store.py, 
-        pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
-        rcnn/project/graph.py, rcnn/project/params.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/detect.py, 
-        stages/paths.py]
+        cache/finetune/network.safetensors, cache/features/factors.safetensors, 
+        cache/features/rules.json, cache/features/test.h5, cache/svm/svms.safetensors, 
+        cache/bbox/regressors.safetensors, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
+        rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
+        pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/images.py, 
+        pipeline/data/labels.py, pipeline/data/limits.py, pipeline/data/problems.py, 
+        pipeline/data/records.py, pipeline/data/text.py, pipeline/detection/__init__.py, 
+        pipeline/detection/deciding.py, pipeline/detection/model.py, pipeline/detection/rules.py, 
+        pipeline/detection/saving.py, pipeline/detections.py, pipeline/errors.py, pipeline/files.py, 
+        pipeline/fingerprint.py, pipeline/memory.py, pipeline/nms.py, pipeline/papers/__init__.py, 
+        pipeline/papers/forecast.py, pipeline/parallel.py, pipeline/settings/__init__.py, 
+        pipeline/settings/frugal.py, pipeline/settings/papers.py, pipeline/settings/shared.py, 
+        pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
+        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
+        rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
+      stages/detect.py, stages/paths.py]
     outs: [cache/detect/detections.h5, results/model.safetensors]
   evaluate:
     cmd: python -m rcnn stage evaluate
@@ -157,11 +186,13 @@ stages:
         pipeline/errors.py, pipeline/evaluation/__init__.py, pipeline/evaluation/coco.py, 
         pipeline/evaluation/metrics.py, pipeline/evaluation/plots.py, pipeline/evaluation/pooling.py,
       pipeline/evaluation/recall.py, pipeline/evaluation/voc.py, pipeline/files.py, 
-        pipeline/fingerprint.py, pipeline/memory.py, pipeline/parallel.py, pipeline/settings.py, 
+        pipeline/fingerprint.py, pipeline/memory.py, pipeline/papers/__init__.py, 
+        pipeline/papers/forecast.py, pipeline/parallel.py, pipeline/settings/__init__.py, 
+        pipeline/settings/frugal.py, pipeline/settings/papers.py, pipeline/settings/shared.py, 
         pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
-        rcnn/project/graph.py, rcnn/project/params.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/evaluate.py, 
-        stages/paths.py]
+        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
+        rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
+      stages/evaluate.py, stages/paths.py]
     metrics:
     - results/metrics.json:
         cache: false

@@ -1,2 +1,3 @@
 dataset: []
+proposals: []
 maps: []

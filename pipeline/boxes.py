@@ -9,6 +9,8 @@ import numpy as np
 
 # A regressor may grow a side by at most this factor's logarithm, which keeps `exp` finite.
 MAX_LOG_GROWTH = float(np.log(1000 / 16))
+OFFSET_UNITS = (0.1, 0.1, 0.2, 0.2)  # the usual spread of the offsets of `encode`
+NO_BOXES = np.zeros((0, 4), np.float32)
 
 
 def area(boxes: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from rcnn.pipeline.arrays import Arrays, pack, unpack
 from rcnn.pipeline.store import Shelf
 
 INTERVAL_SECONDS = 5
+MAX_INTERVAL_SECONDS = 45
 NAME = "checkpoint"
 
 
@@ -14,22 +15,19 @@ class Checkpoint:
     """One entry of a shelf whose recipe covers the whole computation. No shelf keeps nothing."""
 
     def __init__(self, shelf: Shelf | None = None) -> None:
-        self.shelf, self.saved_at = shelf, time.monotonic()
+        self.shelf, self.due = shelf, time.monotonic() + INTERVAL_SECONDS
 
     def load(self) -> Arrays:
         """The last state saved; empty if there is none."""
         data = self.shelf.get(NAME) if self.shelf else None
         return unpack(data) if data else {}
 
-    def save(self, state: Arrays) -> None:
-        if self.shelf:
-            self.shelf.put(NAME, pack(state))
-        self.saved_at = time.monotonic()
-
     def offer(self, state: Callable[[], Arrays]) -> None:
-        """Save `state()` if the last save was some time ago."""
-        if time.monotonic() - self.saved_at >= INTERVAL_SECONDS:
-            self.save(state())
+        """Save `state()` if the last save was some time ago; longer ago, the slower it was."""
+        if self.shelf and (start := time.monotonic()) >= self.due:
+            self.shelf.put(NAME, pack(state()))
+            took = time.monotonic() - start
+            self.due = start + took + min(INTERVAL_SECONDS * (1 + 5 * took), MAX_INTERVAL_SECONDS)
 
     def clear(self) -> None:
         if self.shelf:

@@ -78,11 +78,13 @@ def _create(file: h5py.File, name: str, like: np.ndarray) -> h5py.Dataset:
 class Table(Mapping[str, dict[str, np.ndarray]]):
     """A file of `write_table`, read on demand; threads may share it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, **columns: str) -> None:
+        """With `columns`, only those are read, each under the name of its keyword."""
         file = h5py.File(path, "r", locking=False)
         self.starts = file["starts"][()]
         self.spans = dict(zip(json.loads(file["keys"][()]), pairwise(self.starts), strict=True))
-        self.columns = {name: file[name] for name in file if name not in ("keys", "starts")}
+        columns = columns or {name: name for name in file if name not in ("keys", "starts")}
+        self.columns = {name: file[stored] for name, stored in columns.items()}
 
     def __getitem__(self, key: str) -> dict[str, np.ndarray]:
         return {name: self.column(name, key) for name in self.columns}

@@ -3,6 +3,7 @@
 from rcnn.pipeline.arrays import pack
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import load_records
+from rcnn.pipeline.detection.rules import PaperRules, parse_rules
 from rcnn.pipeline.files import write_bytes
 from rcnn.pipeline.learning.examples import examples
 from rcnn.pipeline.learning.ridge import train_regressors
@@ -12,11 +13,15 @@ from rcnn.stages import paths
 
 
 def run(settings: Settings) -> None:
-    train = Split.load(paths.TRAIN_LABELS)
-    weights = train_regressors(
-        examples(load_records(paths.IMAGES), train),
-        Table(paths.TRAIN_FEATURES),
-        len(train.classes),
-        settings.frugal_rcnn.bbox,
-    )
+    rules, train = parse_rules(paths.REGION_RULES.read_bytes()), Split.load(paths.TRAIN_LABELS)
+    if not isinstance(rules, PaperRules):
+        features = Table(paths.TRAIN_FEATURES)
+    elif rules.features.box_layer == "none":
+        write_bytes(paths.REGRESSORS, pack({}))
+        return
+    else:
+        column = "box_vectors" if "box_vectors" in rules.features.columns() else "vectors"
+        features = Table(paths.TRAIN_FEATURES, regions="regions", vectors=column)
+    taught = examples(load_records(paths.IMAGES), train)
+    weights = train_regressors(taught, features, len(train.classes), settings.chosen.bbox)
     write_bytes(paths.REGRESSORS, pack({"weights": weights}))

@@ -1,49 +1,88 @@
-"""Choose each image's regions, and describe each by a vector."""
+"""Choose each image's regions, and run the network on them."""
 
-from rcnn.pipeline.arrays import pack, unpack
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from rcnn.pipeline.arrays import Arrays, pack, unpack
+from rcnn.pipeline.boxes import NO_BOXES
 from rcnn.pipeline.data.labels import Split
-from rcnn.pipeline.data.records import load_records
-from rcnn.pipeline.detection.describing import NO_BOXES, Describer
-from rcnn.pipeline.detection.rules import region_rules
+from rcnn.pipeline.data.records import ImageRecord, load_records, read_record
+from rcnn.pipeline.detection.model import with_factors
+from rcnn.pipeline.detection.rules import Architecture, PaperRules, Rules, region_rules
 from rcnn.pipeline.disk import require_space
 from rcnn.pipeline.feature_map import FeatureMap
-from rcnn.pipeline.files import write_text
+from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import file_digest
+from rcnn.pipeline.hdf5 import read_hdf5
 from rcnn.pipeline.learning.examples import examples
-from rcnn.pipeline.networks.device import choose_hardware, torch_threads
+from rcnn.pipeline.networks.device import Hardware, choose_hardware, torch_threads
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.settings import Settings
+from rcnn.pipeline.settings.papers import PaperFeatures
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import Table, write_table
 from rcnn.stages import paths
 
-REGION_BYTES = 1100
+LIBRARIES = ["torch", "torchvision", "timm", "numba", "Pillow", "opencv-contrib-python-headless"]
+SAMPLE = 4  # images described first, to tell how much space all will take
+
+Describe = Callable[[ImageRecord, np.ndarray, np.ndarray], Arrays]  # with proposals and objects
 
 
 def run(settings: Settings) -> None:
     records, train = load_records(paths.IMAGES), Split.load(paths.TRAIN_LABELS)
-    rules = region_rules(settings.frugal_rcnn.features, train)
     hardware = choose_hardware(settings.device, settings.precision)
-    describer = Describer(unpack(paths.NETWORK.read_bytes()), rules, hardware)
-    proposals = Table(paths.PROPOSALS)
+    rules, describer = _describer(settings, train, hardware)
+    by_hash, proposals = {record.sha256: record for record in records}, Table(paths.PROPOSALS)
 
     # Only a training image's objects become regions: a test image's labels are never read.
     given = {e.sha256: e.objects.boxes[~e.objects.difficult] for e in examples(records, train)}
+    if isinstance(rules, PaperRules) and not rules.features.columns():
+        given = {}  # no later stage learns from them
     test = sorted({record.sha256 for record in records if record.name not in train.objects})
     inputs = [paths.NETWORK, paths.PROPOSALS, paths.IMAGES, paths.TRAIN_LABELS, paths.BACKBONE]
     recipe = rules.model_dump(), hardware.identity(), list(map(file_digest, inputs))
-    shelf = Shelf(store_folder(settings.store), "features", [run], ["torch", "numba"], recipe)
-    regions = len(records) * rules.rpn_boxes + proposals.starts[-1]
-    size = regions * REGION_BYTES
-    require_space("Describing the regions", (shelf.folder, size), (paths.FEATURES, size))
+    shelf = Shelf(store_folder(settings.store), "features", [run], LIBRARIES, recipe)
 
     def describe(key: str) -> bytes:
-        found = FeatureMap.load(paths.map_file(key))
-        return pack(describer(found, proposals[key]["boxes"], given.get(key, NO_BOXES)))
+        return pack(describer(by_hash[key], proposals[key]["boxes"], given.get(key, NO_BOXES)))
+
+    def entries(keys: list[str]) -> Iterator[bytes]:
+        return shelf.fill(keys, lambda some: thread_map(describe, some), "Regions")
 
     with torch_threads(1):
-        for path, keys in (paths.TRAIN_FEATURES, list(given)), (paths.TEST_FEATURES, test):
-            entries = shelf.fill(keys, lambda some: thread_map(describe, some), "Regions")
-            write_table(path, keys, map(unpack, entries))
+        keys = [*given, *test]
+        size = np.mean([len(entry) for entry in entries(keys[:SAMPLE])] or 0)
+        needs = (shelf.folder, size * len(shelf.missing(keys))), (paths.FEATURES, size * len(keys))
+        require_space("Describing the regions", *needs)
+        write_table(paths.TRAIN_FEATURES, list(given), map(unpack, entries(list(given))))
+        write_table(paths.TEST_FEATURES, test, map(unpack, entries(test)))
     write_text(paths.REGION_RULES, rules.model_dump_json())
     shelf.clear()  # it served only to resume from
+
+
+def _describer(settings: Settings, train: Split, hardware: Hardware) -> tuple[Rules, Describe]:
+    options, weights = settings.chosen.features, unpack(paths.NETWORK.read_bytes())
+    if not isinstance(options, PaperFeatures):
+        from rcnn.pipeline.detection.describing import Describer
+
+        head = Describer(weights, region_rules(options, train), hardware)
+        write_bytes(paths.FACTORS, pack({}))
+        return head.rules, lambda record, *boxes: head(FeatureMap(**_maps(record)), *boxes)
+
+    from rcnn.pipeline.papers.compressing import factors
+    from rcnn.pipeline.papers.describing import PaperDescriber
+
+    write_bytes(paths.FACTORS, pack(smaller := factors(weights, options.svd)))
+    architecture = Architecture.model_validate_json(paths.ARCHITECTURE.read_bytes())
+    rules = PaperRules(architecture=architecture, features=options)
+    network = PaperDescriber(with_factors(weights, smaller), rules, hardware)
+    load = _maps if architecture.maps.cache else partial(read_record, Path(settings.data.path))
+    return rules, lambda record, *boxes: network(load(record), *boxes)
+
+
+def _maps(record: ImageRecord) -> Arrays:
+    return read_hdf5(paths.map_file(record.sha256))

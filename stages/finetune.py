@@ -1,51 +1,99 @@
-"""Train the RPN and the head on the training images' maps."""
+"""Train the network: the default method's RPN and head, or the layers that a paper tunes."""
 
-from rcnn.pipeline.arrays import pack
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from rcnn.pipeline.arrays import Arrays, pack
 from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.data.labels import Split
-from rcnn.pipeline.data.records import load_records
+from rcnn.pipeline.data.records import load_records, read_record
+from rcnn.pipeline.detection.rules import Architecture, BackboneIdentity
 from rcnn.pipeline.disk import require_space
-from rcnn.pipeline.feature_map import FeatureMap
-from rcnn.pipeline.files import write_bytes
+from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import digest, file_digest
+from rcnn.pipeline.hdf5 import read_hdf5
 from rcnn.pipeline.learning.examples import examples
-from rcnn.pipeline.learning.finetune import Lessons, finetune, step_count
-from rcnn.pipeline.networks.device import choose_hardware
+from rcnn.pipeline.learning.lessons import Lessons
+from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.parallel import thread_map
-from rcnn.pipeline.settings import PRESETS, Settings
+from rcnn.pipeline.settings import Settings
+from rcnn.pipeline.settings.frugal import PRESETS
+from rcnn.pipeline.settings.papers import Paper
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import Table
 from rcnn.stages import paths
 
 RESULT = "network"
-CHECKPOINT_BYTES = 30e6  # the old one and the new
+LIBRARIES = ["torch", "torchvision", "timm", "numba", "Pillow", "opencv-contrib-python-headless"]
+HEAD_BYTES = 6e6  # of the default method's weights
+WHITENED_SHARE = 0.7  # of a cached map's size: 800 bytes a cell for 1,152
+
+# How to train, what else than the lessons shapes the result, and the bytes of scratch and weights.
+Plan = tuple[Callable[[Hardware, Checkpoint], Arrays], object, float, float]
 
 
 def run(settings: Settings) -> None:
-    options = settings.frugal_rcnn.finetune
     train, proposals = Split.load(paths.TRAIN_LABELS), Table(paths.PROPOSALS)
+    records = {r.sha256: r for r in load_records(paths.IMAGES) if r.name in train.objects}
     lessons = Lessons(
-        examples(load_records(paths.IMAGES), train),
+        examples(records.values(), train),
         len(train.classes),
-        lambda key: FeatureMap.load(paths.map_file(key)),
+        lambda key: read_record(Path(settings.data.path), records[key]),
+        lambda key: read_hdf5(paths.map_file(key)),
         lambda key: proposals[key]["boxes"],
     )
-    steps = step_count(options, len(lessons.examples), PRESETS[settings.quality].effort)
-    hardware = choose_hardware(settings.device, settings.precision)
+    maps = [file for key in sorted(records) if (file := paths.map_file(key)).exists()]
+    method, hardware = settings.chosen, choose_hardware(settings.device, settings.precision)
+    paths.FINETUNE.mkdir(parents=True, exist_ok=True)
+    plan = (
+        _paper(method, lessons) if isinstance(method, Paper) else _frugal(settings, lessons, maps)
+    )
+    learn, choices, scratch_bytes, weight_bytes = plan
 
     # The recipe holds no names and no test image, so changing those costs no training.
-    files = [paths.map_file(example.sha256) for example in lessons.examples]
-    taught = [digest(vars(e.objects), lessons.searched(e.sha256)) for e in lessons.examples]
-    recipe = [options.model_dump(), steps, lessons.classes, hardware.identity(), taught]
-    recipe += thread_map(file_digest, files)
-    shelf = Shelf(store_folder(settings.store), "training", [run], ["torch", "numba"], recipe)
+    taught = [
+        digest(e.sha256, vars(e.objects), lessons.searched(e.sha256)) for e in lessons.examples
+    ]
+    recipe = [method.finetune.model_dump(), choices, lessons.classes, hardware.identity(), taught]
+    recipe += thread_map(file_digest, [paths.BACKBONE, *maps])
+    shelf = Shelf(store_folder(settings.store), "training", [run], LIBRARIES, recipe)
     if (network := shelf.get(RESULT)) is None:
-        scratch = paths.NETWORK.parent
-        scratch.mkdir(parents=True, exist_ok=True)
-        whitened = sum(file.stat().st_size for file in files) * 0.7  # 800 bytes a cell, not 1,152
-        require_space("Training", (scratch, whitened), (shelf.folder, CHECKPOINT_BYTES))
+        # Two checkpoints lie side by side for a moment, each with the weights' momentum.
+        needs = (paths.FINETUNE, scratch_bytes + weight_bytes), (shelf.folder, 4 * weight_bytes)
+        require_space("Training", *needs)
         checkpoint = Checkpoint(shelf)
-        network = pack(finetune(lessons, options, steps, hardware, scratch, checkpoint))
-        shelf.put(RESULT, network)
+        shelf.put(RESULT, network := pack(learn(hardware, checkpoint)))
         checkpoint.clear()
     write_bytes(paths.NETWORK, network)
+
+
+def _frugal(settings: Settings, lessons: Lessons, maps: list[Path]) -> Plan:
+    from rcnn.pipeline.learning.finetune import finetune, step_count
+
+    options = settings.frugal_rcnn.finetune
+    steps = step_count(options, len(lessons.examples), PRESETS[settings.quality].effort)
+    scratch = WHITENED_SHARE * sum(file.stat().st_size for file in maps)
+    return partial(finetune, lessons, options, steps, paths.FINETUNE), steps, scratch, HEAD_BYTES
+
+
+def _paper(method: Paper, lessons: Lessons) -> Plan:
+    from rcnn.pipeline.networks.weights import find_weights
+    from rcnn.pipeline.papers.tuning import tune
+
+    weights = find_weights(method.maps.backbone, method.maps.weights)
+    if (
+        file_digest(weights)
+        != BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()).sha256
+    ):
+        raise InputError(f"{weights} changed after the maps stage; run again.")
+    architecture = Architecture(
+        maps=method.maps.model_copy(update={"weights": None}),
+        classes=lessons.classes,
+        refines=method.finetune.box_loss,
+        rpn=method.finetune.rpn if method.proposals.source == "none" else None,
+    )
+    write_text(paths.ARCHITECTURE, architecture.model_dump_json())
+    learn = partial(tune, lessons, architecture, weights, method.finetune)
+    return learn, architecture.model_dump(), 0, 2 * weights.stat().st_size

@@ -1,11 +1,13 @@
-"""Run Selective Search on each image that the store has not seen."""
+"""Find each image's proposals: by Selective Search, unless the store has them, or in a file."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from rcnn.pipeline.arrays import pack, unpack
-from rcnn.pipeline.data.records import load_records, read_record
+from rcnn.pipeline.arrays import Arrays, pack, unpack
+from rcnn.pipeline.boxes import NO_BOXES
+from rcnn.pipeline.data.records import ImageRecord, load_records, read_record
 from rcnn.pipeline.parallel import thread_map
-from rcnn.pipeline.proposals.fractions import search
+from rcnn.pipeline.proposals.given import ProposalFile, as_fractions
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import write_table
@@ -14,9 +16,28 @@ from rcnn.stages import paths
 LIBRARIES = ["numba", "opencv-contrib-python-headless", "Pillow"]
 
 
-def run(settings: Settings) -> None:
-    options = settings.frugal_rcnn.proposals.model_dump()
-    records = {record.sha256: record for record in load_records(paths.IMAGES)}
+def run(settings: Settings) -> list[Path]:
+    options = settings.chosen.proposals
+    records = dict(sorted({r.sha256: r for r in load_records(paths.IMAGES)}.items()))
+    sources = [Path(str(options.file)).expanduser()] if options.source == "file" else []
+    if sources:
+        file = ProposalFile(sources[0])
+        rows: Iterator[Arrays] = (
+            {"boxes": as_fractions(file[Path(r.name)], r.width, r.height, options.max_boxes)}
+            for r in records.values()
+        )
+    elif options.source == "none":
+        rows = ({"boxes": NO_BOXES} for _ in records)
+    else:
+        rows = _searched(settings, records)
+    write_table(paths.PROPOSALS, list(records), rows)
+    return sources
+
+
+def _searched(settings: Settings, records: dict[str, ImageRecord]) -> Iterator[Arrays]:
+    from rcnn.pipeline.proposals.fractions import search
+
+    options = settings.chosen.proposals.model_dump(exclude={"file"})
     code = [search, read_record, pack]
     shelf = Shelf(store_folder(settings.store), "proposals", code, LIBRARIES, options)
 
@@ -24,6 +45,5 @@ def run(settings: Settings) -> None:
         image = read_record(Path(settings.data.path), records[key])
         return pack({"boxes": search(image, **options)})
 
-    keys = sorted(records)
-    entries = shelf.fill(keys, lambda some: thread_map(propose, some), "Selective Search")
-    write_table(paths.PROPOSALS, keys, map(unpack, entries))
+    entries = shelf.fill(list(records), lambda some: thread_map(propose, some), "Selective Search")
+    return map(unpack, entries)

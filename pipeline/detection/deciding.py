@@ -1,4 +1,4 @@
-"""From described regions to detections; evaluation and prediction both end here."""
+"""From described regions to detections; every method's evaluation and prediction end here."""
 
 from dataclasses import dataclass
 
@@ -9,45 +9,71 @@ from rcnn.pipeline.boxes import area, clip, decode, scale
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.nms import nms
 
-MARGIN_LOGIT = 2  # an SVM's margin, 1, counts as this logit of the head's
+MARGIN_LOGIT = 2  # an SVM's margin, 1, counts as this logit
 CANDIDATES_PER_DETECTION = 10  # that reach NMS, at most
 
 
 def head_classifier(network: Arrays) -> np.ndarray:
-    """The head's own last layer, in the form of the SVMs."""
+    """The default method's own last layer, in the form of the SVMs."""
     return np.column_stack([network["network.classify.weight"], network["network.classify.bias"]])
 
 
-def blend(svms: np.ndarray, head: np.ndarray, head_share: float) -> np.ndarray:
+def blend(svms: np.ndarray, head: np.ndarray | float = 0, head_share: float = 0) -> np.ndarray:
     """One linear classifier from two, all of shape (n_classes, n_features + 1)."""
     return head_share * head + (1 - head_share) * MARGIN_LOGIT * svms
 
 
 @dataclass(frozen=True)
 class Decider:
-    """Scores each region for each class, refines its box, and suppresses doubles."""
+    """Scores each region for each class, refines its box, and suppresses doubles.
+
+    Attributes:
+        classifier: (n_classes, n_features + 1), bias last, giving logits from the regions'
+            `vectors`. With none, the regions' own `logits` count.
+        regressors: (n_classes, n_features + 1, 4), giving offsets from their `box_vectors`, or
+            else from their `vectors`.
+        own_offsets: whether the regions' own `offsets`, for all classes or for each, are added.
+    """
 
     classes: list[str]
-    classifier: np.ndarray  # (n_classes, n_features + 1), bias last; gives logits
-    regressors: np.ndarray  # (n_classes, n_features + 1, 4); adds to the head's offsets
+    classifier: np.ndarray | None
+    regressors: np.ndarray | None
     nms_iou: float
     min_score: float
     max_detections: int
+    own_offsets: bool = True
 
     def __call__(self, described: Arrays, width: int, height: int) -> Detections:
         """The detections in an image of the given size, surest first, with scores from 0 to 1."""
-        vectors = described["vectors"].astype(np.float32)
-        vectors = np.column_stack([vectors, np.ones(len(vectors), np.float32)])
-        scores = np.exp(-np.logaddexp(0, -(vectors @ self.classifier.T)))
+        if self.classifier is None:
+            logits = described["logits"]
+        else:
+            logits = _with_ones(described["vectors"]) @ self.classifier.T
+        scores = np.exp(-np.logaddexp(0, -logits))
         rows, labels = np.nonzero(scores > self.min_score)
         best = np.argsort(-scores[rows, labels], kind="stable")
         best = best[: CANDIDATES_PER_DETECTION * self.max_detections]
         rows, labels = rows[best], labels[best]
 
-        offsets = described["offsets"][rows]
-        for label in np.unique(labels):
-            offsets[labels == label] += vectors[rows[labels == label]] @ self.regressors[label]
-        boxes = scale(clip(decode(described["regions"][rows], offsets), 1, 1), width, height)
+        boxes = decode(described["regions"][rows], self._offsets(described, rows, labels))
+        boxes = scale(clip(boxes, 1, 1), width, height)
         found = Detections(boxes, scores[rows, labels], np.array(self.classes)[labels])
         found, labels = found[area(boxes) > 0], labels[area(boxes) > 0]
         return found[nms(found.boxes, found.scores, self.nms_iou, labels, self.max_detections)]
+
+    def _offsets(self, described: Arrays, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        offsets = np.zeros((len(rows), 4), np.float32)
+        if self.own_offsets:
+            own = described["offsets"]
+            offsets += own[rows] if own.ndim == 2 else own[rows, labels]
+        if self.regressors is not None:
+            vectors = _with_ones(
+                described["box_vectors" if "box_vectors" in described else "vectors"]
+            )
+            for label in np.unique(labels):
+                offsets[labels == label] += vectors[rows[labels == label]] @ self.regressors[label]
+        return offsets
+
+
+def _with_ones(vectors: np.ndarray) -> np.ndarray:
+    return np.hstack([vectors, np.ones((len(vectors), 1))], dtype=np.float32)

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from rcnn.pipeline.arrays import Arrays
-from rcnn.pipeline.boxes import area, clip, decode, scale
+from rcnn.pipeline.boxes import NO_BOXES, area, clip, decode, scale
 from rcnn.pipeline.detection.rules import RegionRules
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.networks.device import Hardware
@@ -16,7 +16,6 @@ from rcnn.pipeline.nms import nms
 SAME_REGION_IOU = 0.9  # once moved, many regions coincide
 REGIONS_AT_ONCE = 512
 ROUNDING = 16  # of the number of regions run, since each new shape costs a compilation
-NO_BOXES = np.zeros((0, 4), np.float32)
 
 
 class Describer(nn.Module):
@@ -58,6 +57,8 @@ class Describer(nn.Module):
         if self.rules.source != "rpn":
             proposed.append(scale(searched, columns, rows))
         regions = np.vstack(proposed)
+        if not len(regions):  # a file of proposals had none for this image
+            regions = np.array([[0, 0, columns, rows]], np.float32)
         _, logits, offsets = judge(regions)
         moved = clip(decode(regions, offsets), columns, rows)
         moved = np.where(area(moved)[:, None] > 0, moved, regions)

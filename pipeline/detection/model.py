@@ -1,4 +1,4 @@
-"""The model file: everything that a detector needs but the backbone's published weights.
+"""The model file: all that a detector needs, apart from the default method's frozen backbone.
 
 It is a safetensors file, which holds no code. Its one metadata entry, `rcnn`, is the JSON of
 `Description` and a checksum. (Several entries would be written in no fixed order.)
@@ -8,18 +8,19 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from rcnn.pipeline.arrays import Arrays, pack
 from rcnn.pipeline.detection.deciding import Decider
-from rcnn.pipeline.detection.rules import BackboneIdentity, RegionRules
+from rcnn.pipeline.detection.rules import BackboneIdentity, Rules
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import write_bytes
 from rcnn.pipeline.fingerprint import digest
-from rcnn.pipeline.settings import Proposals
+from rcnn.pipeline.settings import Method
+from rcnn.pipeline.settings.shared import Proposals
 
 FORMAT = 1
 NETWORK = ("whitening.", "network.")
@@ -30,11 +31,12 @@ class Version(BaseModel):
 
 
 class Description(Version):
-    method: Literal["frugal_rcnn"]
+    method: Method
     classes: list[str]
     backbone: BackboneIdentity
     proposals: Proposals
-    regions: RegionRules
+    regions: Rules
+    own_offsets: bool  # see `Decider`
     nms_iou: float
     min_score: float
     max_detections: Annotated[int, Field(ge=1)]
@@ -43,7 +45,7 @@ class Description(Version):
 @dataclass(frozen=True)
 class Model:
     description: Description
-    arrays: Arrays  # `classifier`, `regressors`, and those whose names start as in NETWORK
+    arrays: Arrays  # those named as in NETWORK, and any `classifier` and `regressors`
 
     def network_weights(self) -> Arrays:
         return {key: array for key, array in self.arrays.items() if key.startswith(NETWORK)}
@@ -52,11 +54,12 @@ class Model:
         about = self.description
         return Decider(
             about.classes,
-            self.arrays["classifier"],
-            self.arrays["regressors"],
+            self.arrays.get("classifier"),
+            self.arrays.get("regressors"),
             about.nms_iou,
             about.min_score,
             about.max_detections,
+            about.own_offsets,
         )
 
     def save(self, path: Path) -> None:
@@ -84,6 +87,14 @@ class Model:
             return Model(Description.model_validate(about), arrays)
         except (SafetensorError, ValidationError, TypeError):
             raise damaged from None
+
+
+def with_factors(network: Arrays, factors: Arrays) -> Arrays:
+    """The weights, with `LAYER.0.weight` and the like of `factors` in place of LAYER's own."""
+    replaced = tuple(name.rsplit(".", 2)[0] + "." for name in factors)
+    return {
+        name: array for name, array in network.items() if not name.startswith(replaced)
+    } | factors
 
 
 def _checksum(about: dict[str, object], arrays: Arrays) -> str:

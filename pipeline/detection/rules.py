@@ -3,10 +3,12 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter
 
 from rcnn.pipeline.data.labels import Split
-from rcnn.pipeline.settings import BackboneName, Detect, Features, Patches, RegionSource
+from rcnn.pipeline.settings.frugal import Features, Patches, RegionSource
+from rcnn.pipeline.settings.papers import BackboneName, PaperFeatures, PaperMaps, Rpn
+from rcnn.pipeline.settings.shared import Detect
 
 MIN_RPN_BOXES = 64
 MAX_RPN_BOXES = 5000
@@ -16,12 +18,32 @@ MIN_DETECTIONS = 100  # as many as COCO's metrics count
 class BackboneIdentity(BaseModel):
     name: BackboneName
     sha256: str  # of its weights file
-    patches: Patches
+    patches: Patches | None = None  # of the default method
 
 
 class RegionRules(BaseModel):
+    """How the default method finds regions."""
+
     source: RegionSource
     rpn_boxes: Annotated[int, Field(ge=1)]
+
+
+class Architecture(BaseModel):
+    """The shape of a paper's network."""
+
+    maps: PaperMaps
+    classes: Annotated[int, Field(ge=1)]
+    refines: bool  # whether it has a layer of box offsets
+    rpn: Rpn | None
+
+
+class PaperRules(BaseModel):
+    architecture: Architecture
+    features: PaperFeatures
+
+
+Rules = RegionRules | PaperRules
+parse_rules = TypeAdapter[Rules](Rules).validate_json
 
 
 def region_rules(settings: Features, train: Split) -> RegionRules:

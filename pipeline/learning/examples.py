@@ -1,14 +1,16 @@
 """The training images, in an order that does not depend on their names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import pairwise_iou, scale
 from rcnn.pipeline.data.labels import Objects, Split
 from rcnn.pipeline.data.records import ImageRecord
 
+NORM_IMAGES = 200  # as in R-CNN; sorted by their hashes, the first are a fair draw
 MAX_PAIRS = 2**22  # overlaps computed at once
 
 
@@ -29,6 +31,17 @@ def examples(records: Iterable[ImageRecord], split: Split) -> list[Example]:
             boxes = scale(objects.boxes, 1 / record.width, 1 / record.height)
             found.append(Example(record.name, record.sha256, replace(objects, boxes=boxes)))
     return found
+
+
+def feature_scale(
+    examples: Sequence[Example], features: Mapping[str, Arrays], norm: float | None
+) -> float:
+    """The factor that gives the regions' vectors a mean length of `norm`; 1 for None."""
+    if norm is None:
+        return 1.0
+    sample = (features[example.sha256]["vectors"] for example in examples[:NORM_IMAGES])
+    lengths = np.concatenate([np.linalg.norm(v.astype(np.float32), axis=1) for v in sample])
+    return norm / float(lengths.mean()) if lengths.any() else 1.0
 
 
 def best_match(regions: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

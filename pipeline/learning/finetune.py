@@ -5,11 +5,10 @@ in a fixed order. So the weights depend neither on the number of cores nor on in
 """
 
 import math
-from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,17 +18,17 @@ from torch import Tensor
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import mirror_boxes, scale
 from rcnn.pipeline.checkpoint import Checkpoint
-from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.inputs import Inputs
+from rcnn.pipeline.learning.lessons import Lessons, diverged
 from rcnn.pipeline.learning.losses import head_loss, rpn_loss
 from rcnn.pipeline.learning.optimiser import Learner
 from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.pipeline.networks.network import Network
 from rcnn.pipeline.networks.whitening import CHANNELS, SAMPLE_IMAGES, Whitening, mirror
 from rcnn.pipeline.parallel import core_count, progress, thread_map
-from rcnn.pipeline.settings import Finetune
+from rcnn.pipeline.settings.frugal import Finetune
 
 BATCH = 4  # images a step
 WARM_UP = 0.1  # the share of the steps in which the rate rises; it then falls to zero
@@ -44,34 +43,28 @@ def step_count(settings: Finetune, images: int, effort: float) -> int:
     return round(effort * max(250, 40 * math.sqrt(images), 3 * images / BATCH))
 
 
-@dataclass(frozen=True)
-class Lessons:
-    """What there is to learn from; the two functions take an image's hash."""
-
-    examples: Sequence[Example]
-    classes: int
-    feature_map: Callable[[str], FeatureMap]
-    searched: Callable[[str], np.ndarray]  # Selective Search's boxes, as fractions of the image
-
-
 def finetune(
     lessons: Lessons,
     settings: Finetune,
     steps: int,
-    hardware: Hardware,
     scratch: Path,
+    hardware: Hardware,
     checkpoint: Checkpoint,
 ) -> Arrays:
     """The float32 weights of `Whitening` and `Network`, under "whitening." and "network."."""
     hashes = [example.sha256 for example in lessons.examples]
+
+    def feature_map(key: str) -> FeatureMap:
+        return FeatureMap(**lessons.maps(key))
+
     with torch_threads(1):
         random = np.random.default_rng(settings.seed)
         sample = random.permutation(hashes)[:SAMPLE_IMAGES]
-        whitening = Whitening(len(lessons.feature_map(hashes[0]).steps))
-        whitening.fit(map(lessons.feature_map, sample), len(sample), random)
+        whitening = Whitening(len(feature_map(hashes[0]).steps))
+        whitening.fit(map(feature_map, sample), len(sample), random)
         weights = {f"whitening.{k}": v.numpy() for k, v in whitening.state_dict().items()}
         whitening.to(hardware.device, hardware.dtype)
-        whitened = thread_map(lambda key: whitening(lessons.feature_map(key)), hashes)
+        whitened = thread_map(lambda key: whitening(feature_map(key)), hashes)
         with closing(Inputs(progress(whitened, "Whitening", len(hashes)), scratch)) as inputs:
             trained = Trainer(lessons, inputs, settings, steps, hardware).run(checkpoint)
     return weights | {f"network.{name}": array for name, array in trained.items()}
@@ -110,9 +103,8 @@ class Trainer:
 
     def _gradients(self, draw: int) -> tuple[Tensor, ...]:
         """Those of the `draw`th image shown since the start."""
-        epoch, place = divmod(draw, len(self.lessons.examples))
-        index = _order(self.settings.seed, epoch, len(self.lessons.examples))[place]
-        example, random = self.lessons.examples[index], _stream(self.settings.seed, 1, draw)
+        index, random = self.lessons.draw(self.settings.seed, draw)
+        example = self.lessons.examples[index]
         cells = self.inputs[index].to(self.network.stem.weight)
         objects = example.objects[random.permutation(len(example.objects))]
         boxes, searched = objects.boxes, self.lessons.searched(example.sha256)
@@ -137,10 +129,7 @@ class Trainer:
 
     def _check(self, value: Tensor, draw: int, example: Example) -> None:
         if not value.isfinite():
-            raise InputError(
-                f"Training diverged at step {draw // BATCH + 1}, on {example.name}; "
-                "lower frugal_rcnn.finetune.learning_rate."
-            )
+            raise diverged(draw // BATCH, [example.name])
 
     def _tensors(self) -> dict[str, Tensor]:
         return {
@@ -164,12 +153,3 @@ class Trainer:
         for learner in self.learners.values():
             learner.weight.copy_(learner.state["value"])
         return int(state["done"])
-
-
-def _stream(seed: int, purpose: int, index: int) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, index)))
-
-
-@lru_cache(maxsize=4)
-def _order(seed: int, epoch: int, count: int) -> np.ndarray:
-    return _stream(seed, 0, epoch).permutation(count)

@@ -1,31 +1,36 @@
 """A ridge regressor of boxes per class (Girshick et al. 2014, appendix C).
 
-The targets are R-CNN's. Its penalty draws the regressor towards no move at all; ours draws it
-towards the head's own offsets, so that a class with few examples loses nothing.
+The targets are R-CNN's, centred. Where the regions come with the head's own offsets, the penalty
+draws the regressor towards those instead, so that a class with few examples loses nothing.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import encode
-from rcnn.pipeline.learning.examples import Example, best_match
+from rcnn.pipeline.learning.examples import Example, best_match, feature_scale
 from rcnn.pipeline.parallel import progress
-from rcnn.pipeline.settings import Bbox
+from rcnn.pipeline.settings.shared import Bbox
 
-IMAGES_AT_ONCE = 64
+Pairs = tuple[np.ndarray, np.ndarray]  # inputs, with a last column of ones, and targets
 
 
 def train_regressors(
     examples: Sequence[Example], features: Mapping[str, Arrays], classes: int, settings: Bbox
 ) -> np.ndarray:
-    """What to add to the head's offsets: weights, bias last, shape (classes, n_features + 1, 4).
+    """Weights that give offsets, bias last, shape (classes, n_features + 1, 4).
 
     A region teaches the class of the object that it overlaps most, if by `min_iou` or more.
+    `features` holds each image's `regions`, their `vectors`, and any `offsets` to add to.
     """
-    width = features[examples[0].sha256]["vectors"].shape[1] + 1
+    first = features[examples[0].sha256]
+    width = first["vectors"].shape[1] + 1
+    gains = np.append(
+        np.full(width - 1, feature_scale(examples, features, settings.feature_norm)), 1
+    )
     showing: list[list[Example]] = [[] for _ in range(classes)]
     for example in examples:
         for label in np.unique(example.objects.labels):
@@ -33,25 +38,45 @@ def train_regressors(
     weights = np.zeros((classes, width, 4), np.float32)
     with threadpool_limits(1):  # sums then come out the same on any number of cores
         for label in progress(range(classes), "Box regression", classes, "class"):
-            gram, moments = settings.ridge * np.eye(width), np.zeros((width, 4))
-            for start in range(0, len(showing[label]), IMAGES_AT_ONCE):
-                pairs = [
-                    _pairs(example, features[example.sha256], label, settings.min_iou)
-                    for example in showing[label][start : start + IMAGES_AT_ONCE]
-                ]
-                inputs, targets = map(np.concatenate, zip(*pairs, strict=True))
-                gram += inputs.T @ inputs
-                moments += inputs.T @ targets
-            weights[label] = np.linalg.solve(gram, moments)
+            pairs = (_pairs(e, features[e.sha256], label, settings.min_iou) for e in showing[label])
+            scaled = ((inputs * gains, targets) for inputs, targets in pairs)
+            weights[label] = (
+                solve(scaled, width, settings.ridge, "offsets" not in first) * gains[:, None]
+            )
     return weights
 
 
-def _pairs(
-    example: Example, found: Arrays, label: int, min_iou: float
-) -> tuple[np.ndarray, np.ndarray]:
+def solve(pairs: Iterable[Pairs], width: int, penalty: float, centre: bool) -> np.ndarray:
+    """Ridge weights, shape (width, 4), in memory that grows with the lesser of rows and width.
+
+    With `centre`, the targets' mean goes into the bias with no penalty.
+    """
+    held, rows = [np.zeros((0, width + 5))], 0
+    gram: np.ndarray | float = 0.0
+    moments, sums = np.zeros((width, 5)), np.zeros(5)
+    for inputs, targets in pairs:
+        # A fifth target of ones gives, by linearity, what subtracting the mean would change.
+        held.append(np.column_stack([inputs, targets, np.ones(len(inputs))]))
+        sums += held[-1][:, width:].sum(axis=0)
+        if (rows := rows + len(inputs)) > width:
+            x, y = np.hsplit(np.vstack(held), [width])
+            gram, moments, held, rows = gram + x.T @ x, moments + x.T @ y, held[:1], 0
+    x, y = np.hsplit(np.vstack(held), [width])
+    if isinstance(gram, float):  # fewer rows than features: the dual system is the smaller
+        solved = x.T @ np.linalg.solve(x @ x.T + penalty * np.eye(len(x)), y)
+    else:
+        solved = np.linalg.solve(gram + x.T @ x + penalty * np.eye(width), moments + x.T @ y)
+    mean = sums[:4] / max(1, sums[4]) * centre
+    weights = solved[:, :4] - solved[:, 4:] * mean
+    weights[-1] += mean
+    return weights
+
+
+def _pairs(example: Example, found: Arrays, label: int, min_iou: float) -> Pairs:
     objects = example.objects
     overlaps, matches = best_match(found["regions"], objects.boxes)
     rows = (overlaps >= min_iou) & (objects.labels[matches] == label) & ~objects.difficult[matches]
     targets = encode(found["regions"][rows], objects.boxes[matches[rows]])
-    inputs = np.column_stack([found["vectors"][rows], np.ones(rows.sum())])
-    return inputs, targets - found["offsets"][rows]
+    if "offsets" in found:
+        targets -= found["offsets"][rows]
+    return np.column_stack([found["vectors"][rows], np.ones(rows.sum())]), targets

@@ -2,7 +2,7 @@
 
 Only negatives inside the margin affect an SVM. So each is fitted on a bounded cache, which
 drops the easy negatives and takes in the hard ones from all images, until none is left outside.
-The result is then the SVM of all the negatives. The loss is the squared hinge.
+The result is then the SVM of all the negatives.
 """
 
 import warnings
@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.checkpoint import Checkpoint
-from rcnn.pipeline.learning.examples import Example, class_overlaps
+from rcnn.pipeline.learning.examples import Example, class_overlaps, feature_scale
 from rcnn.pipeline.parallel import progress, thread_map
-from rcnn.pipeline.settings import Svm
+from rcnn.pipeline.settings.shared import Svm
 
 Features = Mapping[str, Arrays]  # by image hash: `regions` and their `vectors`
 
@@ -29,8 +29,8 @@ TOLERANCE = 1e-3
 HARD = -0.99  # a negative scoring over this is mined; the margin is at -1
 EASY = -1.1  # one scoring under this leaves the cache
 FIRST_NEGATIVES = 1000  # drawn at random, to start from
-BLOCK_ROWS = 8192  # regions scored at once
-GROUP_NEGATIVES = 400_000  # classes share passes over the images while their caches hold this many
+BLOCK_VALUES = 2**22  # of the vectors scored at once
+GROUP_VALUES = 2**28  # classes share passes over the images while their caches hold this many
 NEVER = -100  # the bias of a class with nothing to learn from
 
 
@@ -82,7 +82,7 @@ def train_svms(
         "settled": np.zeros(classes, bool),
         "done": np.array(0),
     }
-    size = max(1, GROUP_NEGATIVES // settings.cache_size)
+    size = max(1, GROUP_VALUES // (settings.cache_size * width))
     groups = [range(i, min(i + size, classes)) for i in range(state["done"], classes, size)]
     with threadpool_limits(1), warnings.catch_warnings():  # a class per core instead
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -98,6 +98,7 @@ def _mine(
     examples: Sequence[Example], features: Features, group: range, width: int, settings: Svm
 ) -> tuple[np.ndarray, np.ndarray]:
     blocks = partial(_blocks, examples, features, group, settings)
+    gain = feature_scale(examples, features, settings.feature_norm)
     positives = [Cache(settings.cache_size, width) for _ in group]
     negatives = [Cache(min(FIRST_NEGATIVES, settings.cache_size), width) for _ in group]
     random = np.random.default_rng(0)
@@ -110,12 +111,14 @@ def _mine(
     weights = np.zeros((len(group), width + 1), np.float32)
     settled = np.zeros(len(group), bool)
     active = list(range(len(group)))
+    # The plain hinge needs liblinear's dual solver, whose random generator all threads share.
+    workers = 1 if settings.loss == "hinge" else None
+
+    def refit(k: int) -> np.ndarray:
+        return fit(positives[k].vectors, negatives[k].vectors, settings, gain)
+
     for mined in range(settings.max_passes + 1):
-        weights[active] = list(
-            thread_map(
-                lambda k: fit(positives[k].vectors, negatives[k].vectors, settings.C), active
-            )
-        )
+        weights[active] = list(thread_map(refit, active, workers))
         if mined == settings.max_passes:
             break
         known = {k: negatives[k].ids for k in active}
@@ -134,16 +137,26 @@ def _mine(
     return weights, settled
 
 
-def fit(positives: np.ndarray, negatives: np.ndarray, c: float) -> np.ndarray:
-    """One SVM's weights, with its bias last. Given one kind only, it always answers that kind."""
+def fit(positives: np.ndarray, negatives: np.ndarray, settings: Svm, gain: float = 1) -> np.ndarray:
+    """One SVM's weights, with its bias last. Given one kind only, it always answers that kind.
+
+    It is fitted on the vectors times `gain`, and its weights apply to the vectors as they are.
+    """
     if not (len(positives) and len(negatives)):
         return np.append(np.zeros(positives.shape[1]), 1 if len(positives) else NEVER)
     svm = LinearSVC(
-        C=c, dual=False, tol=TOLERANCE, intercept_scaling=INTERCEPT_SCALING, random_state=0
+        C=settings.C,
+        loss=settings.loss,
+        dual=settings.loss == "hinge",
+        tol=TOLERANCE,
+        intercept_scaling=INTERCEPT_SCALING,
+        class_weight={True: settings.positive_weight},
+        random_state=0,
     )
     vectors = np.concatenate([positives, negatives], dtype=np.float64)
+    vectors *= gain
     svm.fit(vectors, np.arange(len(vectors)) < len(positives))
-    return np.append(svm.coef_, svm.intercept_)
+    return np.append(svm.coef_ * gain, svm.intercept_)
 
 
 def _blocks(
@@ -158,6 +171,6 @@ def _blocks(
         negative = np.maximum(counted, ignored) < settings.negative_iou
         parts.append((found["vectors"], counted >= settings.positive_iou, negative))
         stop += len(negative)
-        if stop - start >= BLOCK_ROWS or example is examples[-1]:
+        if (stop - start) * found["vectors"].shape[1] >= BLOCK_VALUES or example is examples[-1]:
             yield Block(np.arange(start, stop), *map(np.concatenate, zip(*parts, strict=True)))
             parts, start = [], stop

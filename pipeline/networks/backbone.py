@@ -1,6 +1,5 @@
 """The frozen backbone: from images to feature maps."""
 
-import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -39,13 +38,11 @@ class Backbone:
     model: Any  # timm's VisionTransformer
 
     def __init__(self, name: str, weights: Path, patches: int, hardware: Hardware) -> None:
-        data = weights.read_bytes()
-        self.sha256 = hashlib.sha256(data).hexdigest()
         self.patches, self.hardware = patches, hardware
         with torch.device("meta"):  # skips the random initialisation
             self.model = timm.create_model(name, dynamic_img_size=True)
         try:
-            self.model.load_state_dict(safetensors.torch.load(data), assign=True)
+            self.model.load_state_dict(safetensors.torch.load(weights.read_bytes()), assign=True)
         except (SafetensorError, RuntimeError):
             raise InputError(
                 f"{weights} does not hold the weights of {name}; "

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
+from torch import nn
 
 from rcnn.pipeline.errors import InputError
 
@@ -19,6 +20,17 @@ class Hardware:
     def __str__(self) -> str:
         return f"{self.device.type}, {str(self.dtype).removeprefix('torch.')}"
 
+    def autocast(self) -> torch.autocast:
+        """Mixed precision, for the calling thread."""
+        return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
+
+    def for_inference(self, network: nn.Module) -> None:
+        """Move a network here, with the weights that `autocast` would convert on each call."""
+        network.eval().requires_grad_(False).to(self.device)
+        for layer in network.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear):
+                layer.to(self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
     def identity(self) -> list[object]:
         """What decides the last bits of a result: the type, and the instructions that run."""
         if self.device.type == "cuda":
@@ -28,7 +40,7 @@ class Hardware:
 
 def cpu_features() -> list[str]:
     """The CPU's instruction sets. A torch too old to list them gives none, and so float32."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return sorted(name for name, value in capabilities.items() if value is True)
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rcnn.pipeline.boxes import clip
+from rcnn.pipeline.boxes import OFFSET_UNITS, clip
 from rcnn.pipeline.networks.pooling import pool_bins, pool_mean
 from rcnn.pipeline.networks.whitening import CHANNELS, COMPONENTS, SHALLOW, WIDTHS
 from rcnn.pipeline.nms import nms
@@ -22,7 +22,6 @@ BINS = 7
 GROWTH = 1.4  # the bins cover the box grown by this factor
 HIDDEN = 256
 PRIOR_LOGIT = -4  # where scores start, since nearly all regions are background
-OFFSET_UNITS = (0.1, 0.1, 0.2, 0.2)  # the usual spread of R-CNN's offsets
 RPN_NMS_IOU = 0.75
 
 

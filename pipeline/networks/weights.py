@@ -17,6 +17,10 @@ def find_weights(backbone: str, location: str | None) -> Path:
     """
     repository = f"timm/{backbone}"
     source = f"https://huggingface.co/{repository}"
+    if backbone == "alexnet":  # torchvision publishes it only as a pickle, which is never loaded
+        source = "torchvision's AlexNet"
+        if not location:
+            raise InputError(f"Save {source} as {FILE_NAME}, and name that file in maps.weights.")
     if location:
         path = Path(location).expanduser()
         file = path / FILE_NAME if path.is_dir() else path
@@ -32,5 +36,5 @@ def find_weights(backbone: str, location: str | None) -> Path:
         raise InputError(
             f"The backbone's weights could not be downloaded ({type(error).__name__}); save "
             f"{FILE_NAME} of {source} in a folder, and name that folder in "
-            "frugal_rcnn.maps.weights (to predict: in --weights)."
+            "the method's maps.weights (to predict: in --weights)."
         ) from None

@@ -13,7 +13,7 @@ import click
 from rcnn.pipeline.detections import THRESHOLD
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import replacing
-from rcnn.pipeline.settings import Device
+from rcnn.pipeline.settings.shared import Device
 
 DRAWN_SUFFIX = ".detections.jpg"  # so named, a picture neither replaces an image nor gets labels
 
@@ -41,6 +41,11 @@ DRAWN_SUFFIX = ".detections.jpg"  # so named, a picture neither replaces an imag
     metavar="T",
     help="The lowest score reported; use 0 for `rcnn score`.",
 )
+@click.option(
+    "--proposals",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Boxes to score instead of Selective Search's, as `rcnn propose` writes them.",
+)
 @click.option("--weights", type=click.Path(), help="A folder with the backbone's weights.")
 @click.option("--device", type=click.Choice(get_args(Device)), default="auto")
 def command(
@@ -49,6 +54,7 @@ def command(
     output: Path | None,
     draw: Path | None,
     threshold: float,
+    proposals: Path | None,
     weights: str | None,
     device: Device,
 ) -> None:
@@ -67,6 +73,7 @@ def command(
     from rcnn.pipeline.memory import keep_freed_memory
     from rcnn.pipeline.networks.device import torch_threads
     from rcnn.pipeline.parallel import core_count, progress, thread_map
+    from rcnn.pipeline.proposals.given import ProposalFile
 
     images = [
         path
@@ -77,6 +84,7 @@ def command(
     if target and target.is_file() and not _holds_detections(target):
         raise InputError(f"--output {output} holds something else than detections; name another.")
     root = os.path.commonpath([os.path.abspath(path.parent) for path in images or [Path()]])
+    given = ProposalFile(proposals) if proposals else None
     keep_freed_memory()
     detector = Detector.load(model, weights=weights, device=device)
 
@@ -85,7 +93,7 @@ def command(
             pixels = read_image(path)
         except InputError as error:
             return error
-        found = detector(pixels, threshold)
+        found = detector(pixels, threshold, proposals=given[path] if given else None)
         if draw:
             with replacing(draw / (os.path.relpath(path, root) + DRAWN_SUFFIX)) as temporary:
                 picture = draw_boxes(pixels, found.boxes, list(found.labels), found.scores)

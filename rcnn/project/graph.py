@@ -33,34 +33,41 @@ def _block(name: str) -> list[str]:
     return ["method", f"${{method}}.{name}"]
 
 
+_TRAINING = [paths.IMAGES, paths.TRAIN_LABELS]
 STAGES = {
     # With `method` here, a mistyped one gets our message before DVC misses its block.
     "dataset": Stage(["method", "data", "dataset"], [], [paths.DATASET], watches=True),
-    "proposals": Stage(_block("proposals"), [paths.IMAGES], [paths.PROPOSALS]),
+    "proposals": Stage(_block("proposals"), [paths.IMAGES], [paths.PROPOSALS], watches=True),
     "maps": Stage(
         [*_block("maps"), "quality", "precision"], [paths.IMAGES], [paths.MAPS], watches=True
     ),
     "finetune": Stage(
-        [*_block("finetune"), "quality", "precision"],
-        [paths.IMAGES, paths.TRAIN_LABELS, paths.PROPOSALS, paths.MAPS],
-        [paths.NETWORK],
+        [
+            *_block("finetune"),
+            "${method}.maps",
+            "${method}.proposals.source",
+            "quality",
+            "precision",
+        ],
+        [*_TRAINING, paths.PROPOSALS, paths.MAPS],
+        [paths.FINETUNE],
     ),
     "features": Stage(
         [*_block("features"), "precision"],
-        [paths.IMAGES, paths.TRAIN_LABELS, paths.PROPOSALS, paths.MAPS, paths.NETWORK],
+        [*_TRAINING, paths.PROPOSALS, paths.MAPS, paths.FINETUNE],
         [paths.FEATURES],
     ),
     "svm": Stage(
-        _block("svm"), [paths.IMAGES, paths.TRAIN_LABELS, paths.TRAIN_FEATURES], [paths.SVMS]
+        _block("svm"), [*_TRAINING, paths.TRAIN_FEATURES, paths.REGION_RULES], [paths.SVMS]
     ),
     "bbox": Stage(
-        _block("bbox"), [paths.IMAGES, paths.TRAIN_LABELS, paths.TRAIN_FEATURES], [paths.REGRESSORS]
+        _block("bbox"), [*_TRAINING, paths.TRAIN_FEATURES, paths.REGION_RULES], [paths.REGRESSORS]
     ),
     "detect": Stage(
         [*_block("detect"), "${method}.proposals"],
         [
-            *(paths.IMAGES, paths.TRAIN_LABELS, paths.BACKBONE, paths.NETWORK),
-            *(paths.REGION_RULES, paths.TEST_FEATURES, paths.SVMS, paths.REGRESSORS),
+            *(*_TRAINING, paths.BACKBONE, paths.NETWORK, paths.FACTORS, paths.REGION_RULES),
+            *(paths.TEST_FEATURES, paths.SVMS, paths.REGRESSORS),
         ],
         [paths.DETECTIONS, paths.MODEL],
     ),

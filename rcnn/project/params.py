@@ -14,7 +14,7 @@ from rcnn.project.schema import default_text, schemas, unknown_key, validate
 from rcnn.project.watching import as_dependency
 
 FILE = "params.yaml"
-PATH_KEYS = ("data.path", "store", "frugal_rcnn.maps.weights")
+PATH_KEYS = ("data.path", "store", ".maps.weights", ".proposals.file")  # how such keys end
 TEXT_KEYS = (*PATH_KEYS, "data.train", "data.test")
 
 
@@ -44,7 +44,7 @@ def read_changes(params: Path | None, assignments: Iterable[str]) -> dict[str, A
         if not equals:
             raise InputError(f"-S {assignment}: write KEY=VALUE, as in -S frugal_rcnn.svm.C=0.01.")
         # As YAML, a split named 007 would be 7, and a path would end at a #.
-        as_typed = key in TEXT_KEYS and text not in ("null", "")
+        as_typed = key.endswith(TEXT_KEYS) and text not in ("null", "")
         value = text if as_typed else documents.parse(text, f"-S {key}")
         changes.update(_flatten({key: value}, "-S"))
     return changes
@@ -67,7 +67,11 @@ def apply_changes(project: Path, changes: dict[str, Any]) -> tuple[Any, Settings
             if not isinstance(block[part], dict):
                 block[part] = {}
             block = block[part]
-        if key in PATH_KEYS and isinstance(value, str) and value not in ("", block.get(name)):
+        if (
+            key.endswith(PATH_KEYS)
+            and isinstance(value, str)
+            and value not in ("", block.get(name))
+        ):
             value = as_dependency(project, Path(value))
         block[name] = value
     source = str(file) if file.exists() and not changes else "Settings"

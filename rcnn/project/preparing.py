@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +56,7 @@ def prepare(project: Path, changes: dict[str, Any], read_data: bool) -> Settings
         raise InputError(f"There is no folder or file {data}; give the data's place as DATA.")
     refuse_project_inside(project, data)
 
-    weights = settings.frugal_rcnn.maps.weights
-    watched = {"maps": to_watch(project, [_weights_file(project, settings)] if weights else [])}
+    watched = {name: to_watch(project, files) for name, files in _named_files(project, settings)}
     if read_data or is_new or _stored_data(project) != document["data"]:
         from rcnn.stages.dataset import load
 
@@ -66,7 +66,7 @@ def prepare(project: Path, changes: dict[str, Any], read_data: bool) -> Settings
     graph.write_graph(project, watched)  # first, since it marks the folder as ours
     documents.save(project / params.FILE, document)
     _make_repository(project)
-    inside = [settings.data.path, settings.store, *filter(None, [weights])]
+    inside = [settings.data.path, settings.store, *filter(None, [settings.chosen.maps.weights])]
     _ignore(project, [path for path in inside if not Path(path).is_absolute()])
     return settings
 
@@ -80,11 +80,19 @@ def _refuse_foreign_files(project: Path) -> None:
             )
 
 
-def _weights_file(project: Path, settings: Settings) -> Path:
-    from rcnn.pipeline.networks.weights import find_weights
+def _named_files(project: Path, settings: Settings) -> Iterator[tuple[str, list[Path]]]:
+    """The files that the settings name for the `proposals` and `maps` stages, which must exist."""
+    named, maps = settings.chosen.proposals.file, settings.chosen.maps
+    boxes = [project / Path(named).expanduser()] if named else []
+    if boxes and not boxes[0].is_file():
+        raise InputError(f"{settings.method}.proposals.file: there is no file {boxes[0]}.")
+    yield "proposals", boxes
+    weights = []
+    if maps.weights:
+        from rcnn.pipeline.networks.weights import find_weights
 
-    maps = settings.frugal_rcnn.maps
-    return find_weights(maps.backbone, str(project / Path(str(maps.weights)).expanduser()))
+        weights = [find_weights(maps.backbone, str(project / Path(maps.weights).expanduser()))]
+    yield "maps", weights
 
 
 def _stored_data(project: Path) -> object:

@@ -15,6 +15,7 @@ from rcnn.pipeline.fingerprint import source_files
 from rcnn.pipeline.memory import keep_freed_memory
 from rcnn.pipeline.settings import Settings
 from rcnn.project import documents, graph
+from rcnn.project.forecasting import warn_of_hours
 from rcnn.project.params import look_up, read_settings
 from rcnn.project.watching import changed_between, to_watch
 from rcnn.stages import paths
@@ -34,6 +35,7 @@ def run_stage(name: str, started: float) -> None:
     keep_freed_memory()
     with stage_lock():
         _clear_outputs(name)
+        warn_of_hours(name, settings)
         sources = importlib.import_module(f"rcnn.stages.{name}").run(settings) or []
     code = source_files(*graph.modules(name)).values()
     changed_file = changed_between([*code, *sources], started, time.time())

@@ -1,9 +1,10 @@
 """The parameters as users see them: a commented file, and complaints that name the key."""
 
 import difflib
+import json
 import textwrap
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,7 +14,13 @@ from rcnn.pipeline.settings import Settings
 
 Schema = dict[str, Any]
 
-KINDS = {"integer": "a whole number", "number": "a number", "string": "text", "null": "null"}
+KINDS = {
+    "integer": "a whole number",
+    "number": "a number",
+    "string": "text",
+    "null": "null",
+    "boolean": "true or false",
+}
 BOUNDS = {
     "minimum": "from",
     "exclusiveMinimum": "over",
@@ -30,7 +37,7 @@ def schemas() -> dict[str, Schema]:
     def walk(block: Schema, prefix: str) -> Iterator[tuple[str, Schema]]:
         for name, schema in block["properties"].items():
             if "$ref" in schema:
-                schema = root["$defs"][schema["$ref"].rpartition("/")[2]]
+                schema = root["$defs"][schema["$ref"].rpartition("/")[2]] | schema
             yield prefix + name, schema
             if "properties" in schema:
                 yield from walk(schema, f"{prefix}{name}.")
@@ -43,6 +50,9 @@ def allowed(schema: Schema) -> str:
         return ", or ".join(map(allowed, schema["anyOf"]))
     if "properties" in schema:
         return f"a block of indented keys ({', '.join(schema['properties'])})"
+    if "items" in schema:
+        most = f" of at most {schema['maxItems']}" if "maxItems" in schema else ""
+        return f"a list{most} in [brackets], each {allowed(schema['items'])}"
     if choices := schema.get("enum", [schema["const"]] if "const" in schema else []):
         return " | ".join(choices)
     bounds = [f"{word} {schema[key]:,}" for key, word in BOUNDS.items() if key in schema]
@@ -52,6 +62,7 @@ def allowed(schema: Schema) -> str:
 def default_text() -> str:
     """`params.yaml` with every key at its default."""
     lines = ["# Edit, then run `dvc repro` or `rcnn train`. Only the stages affected run again."]
+    defaults = Settings()
     for key, schema in schemas().items():
         *blocks, name = key.split(".")
         comment = schema["description"]
@@ -59,10 +70,10 @@ def default_text() -> str:
             text = f"{name}:  # {comment}"
             lines += [""] * (not blocks)
         else:
-            if len(schema.get("enum", ())) > 1 and len(allowed(schema)) < 50:
+            if len(schema.get("enum", ())) > 1 and len(allowed(schema)) < 60:
                 comment += f" ({allowed(schema)})"
-            value = "null" if schema["default"] is None else schema["default"]
-            text = f"{name}: {value}  # {comment}"
+            value = reduce(getattr, key.split("."), defaults)
+            text = f"{name}: {value if isinstance(value, str) else json.dumps(value)}  # {comment}"
         lines.append(textwrap.indent(text, "  " * len(blocks)))
     return "\n".join([*lines, ""])
 
@@ -83,17 +94,20 @@ def unknown_key(key: str) -> str:
 def validate(values: object, source: str) -> Settings:
     """Check all values, or raise one error that lists each fault; `source` says whose they are."""
     try:
-        settings = Settings.model_validate(values)
+        settings = Settings.model_validate(_over(Settings().model_dump(), values))
     except ValidationError as error:
         faults = dict.fromkeys(_fault(item) for item in error.errors())
         raise InputError("\n".join(f"{source}: {fault}" for fault in faults)) from None
-    svm = settings.frugal_rcnn.svm
-    if svm.negative_iou > svm.positive_iou:
-        raise InputError(
-            f"{source}: frugal_rcnn.svm.negative_iou must not exceed positive_iou "
-            f"({svm.positive_iou}); found {svm.negative_iou}."
-        )
+    if conflicts := list(settings.conflicts()):
+        raise InputError("\n".join(f"{source}: {conflict}" for conflict in conflicts))
     return settings
+
+
+def _over(defaults: object, values: object) -> object:
+    """The values, with the defaults for what they leave out; each method has its own."""
+    if not (isinstance(defaults, dict) and isinstance(values, dict)):
+        return values
+    return defaults | {key: _over(defaults.get(key), value) for key, value in values.items()}
 
 
 def _fault(error: Any) -> str:

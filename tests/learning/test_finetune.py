@@ -14,8 +14,9 @@ from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.learning import finetune
 from rcnn.pipeline.learning.examples import Example
+from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.networks.device import choose_hardware
-from rcnn.pipeline.settings import Finetune
+from rcnn.pipeline.settings.frugal import Finetune
 from rcnn.pipeline.store import Shelf
 from tests.learning.regions import objects, random_boxes
 
@@ -40,9 +41,9 @@ def image(number):
 
 def train(folder, steps, device="cpu", saved=None, labels=lambda found: found, **settings):
     examples = [Example(f"{i}.png", str(i), labels(image(i)[1])) for i in range(24)]
-    lessons = finetune.Lessons(examples, 2, lambda key: image(int(key))[0], lambda _: SEARCHED)
+    lessons = Lessons(examples, 2, None, lambda key: vars(image(int(key))[0]), lambda _: SEARCHED)
     saved, hardware = saved or checkpoint.Checkpoint(), choose_hardware(device)
-    return finetune.finetune(lessons, Finetune(**settings), steps, hardware, folder, saved)
+    return finetune.finetune(lessons, Finetune(**settings), steps, folder, hardware, saved)
 
 
 @pytest.mark.parametrize("device", DEVICES)

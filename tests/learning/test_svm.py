@@ -6,7 +6,7 @@ from rcnn.pipeline import checkpoint
 from rcnn.pipeline.boxes import area, pairwise_iou
 from rcnn.pipeline.learning import svm
 from rcnn.pipeline.learning.examples import Example
-from rcnn.pipeline.settings import Svm
+from rcnn.pipeline.settings.shared import Svm
 from rcnn.pipeline.store import Shelf
 from tests.learning.regions import objects, training_set
 
@@ -32,10 +32,10 @@ def objective(weights, vectors, signs, c):
 
 @pytest.mark.parametrize(("seed", "c"), [(0, 0.01), (1, 0.1), (2, 1.0)])
 def test_mining_reaches_the_objective_of_all_negatives(seed, c, monkeypatch):
-    monkeypatch.setattr(svm, "BLOCK_ROWS", 1000)
+    monkeypatch.setattr(svm, "BLOCK_VALUES", 12_000)
     monkeypatch.setattr(svm, "FIRST_NEGATIVES", 100)
     sizes, fit = [], svm.fit
-    monkeypatch.setattr(svm, "fit", lambda p, n, c: sizes.append(len(n)) or fit(p, n, c))
+    monkeypatch.setattr(svm, "fit", lambda p, n, *rest: sizes.append(len(n)) or fit(p, n, *rest))
     examples, features = training_set(seed)
     settings = Svm(C=c, cache_size=2500, max_passes=30)
     weights, unsettled = svm.train_svms(examples, features, 3, settings)
@@ -48,7 +48,7 @@ def test_mining_reaches_the_objective_of_all_negatives(seed, c, monkeypatch):
         unscale = np.append(np.ones(12), 1 / svm.INTERCEPT_SCALING)
         assert objective(weights[label] * unscale, *problem)[0] == pytest.approx(best, rel=2e-3)
         vectors, signs = problem[0][:, :-1], problem[1]
-        unmined = fit(vectors[signs > 0], vectors[signs < 0][:100], c)
+        unmined = fit(vectors[signs > 0], vectors[signs < 0][:100], settings)
         assert objective(unmined * unscale, *problem)[0] > 1.05 * best
 
 
@@ -68,7 +68,7 @@ def test_a_class_with_no_objects_is_never_found():
 
 
 def test_a_stopped_run_goes_on_to_the_same_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(svm, "GROUP_NEGATIVES", 1)
+    monkeypatch.setattr(svm, "GROUP_VALUES", 1)
     monkeypatch.setattr(checkpoint, "INTERVAL_SECONDS", 0)
     arguments = *training_set(0, images=12), 3, Svm()
     expected, _ = svm.train_svms(*arguments)

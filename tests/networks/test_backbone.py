@@ -8,7 +8,7 @@ from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.networks import weights
 from rcnn.pipeline.networks.backbone import Backbone, grid_shape
 from rcnn.pipeline.networks.device import choose_hardware
-from rcnn.pipeline.settings import Maps
+from rcnn.pipeline.settings.frugal import Maps
 from tests.learning.test_finetune import DEVICES
 
 NAME = Maps().backbone
@@ -56,7 +56,7 @@ def test_weights_that_cannot_be_had_get_one_sentence(tmp_path, monkeypatch):
 
     monkeypatch.setattr(weights, "try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr(weights, "hf_hub_download", offline)
-    with pytest.raises(InputError, match=r"could not be downloaded.*frugal_rcnn\.maps\.weights"):
+    with pytest.raises(InputError, match=r"could not be downloaded.*maps\.weights"):
         weights.find_weights(NAME, None)
     with pytest.raises(InputError, match="There are no weights at"):
         weights.find_weights(NAME, str(tmp_path))

@@ -5,12 +5,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from benchmarks.running import outputs
+from rcnn.pipeline.settings import Method
 from rcnn.project import documents, graph, preparing, schema
 from tests.project.projects import DATA
+from tests.project.test_methods import train
 
 ROOT = Path(__file__).parents[2]
 # These choose where and on what a stage runs. Images read from data.path are checked by hash.
@@ -31,6 +34,7 @@ def strip(block, prefix, kept):
 
 name, *kept = sys.argv[1:]
 settings = strip(runner.read_settings(runner.HERE).model_copy(deep=True), "", kept)
+runner.warn_of_hours = lambda *_: None  # it only prints
 runner.read_settings = lambda _: settings
 sys.argv[1:] = ["stage", name]
 try:
@@ -43,15 +47,25 @@ finally:
 """
 
 
+@pytest.fixture(scope="module", params=["frugal_rcnn", "sppnet"])
+def finished(request, trained, tmp_path_factory):
+    """A method, and a project trained by it. Of the papers, SPPnet has work in every stage."""
+    if request.param == "frugal_rcnn":
+        return request.param, trained[0]
+    project = shutil.copytree(trained[0], tmp_path_factory.mktemp("paper") / "project")
+    train(project, request.param)
+    return request.param, project
+
+
 @pytest.mark.parametrize("name", graph.STAGES)
-def test_a_stage_needs_only_the_files_parameters_and_code_it_declares(trained, tmp_path, name):
-    project, declared = trained[0], graph.read_graph(ROOT)[name]
+def test_a_stage_needs_only_the_files_parameters_and_code_it_declares(finished, tmp_path, name):
+    (method, project), declared = finished, graph.read_graph(ROOT)[name]
     files = [dep for dep in declared["deps"] if dep.startswith("cache/")]
     for path in [*files, DATA, "params.yaml", graph.STAMPS, graph.WATCHED]:
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         copy = shutil.copytree if (project / path).is_dir() else shutil.copy
         copy(project / path, tmp_path / path)
-    keys = [k.replace("${method}", "frugal_rcnn") for k in declared["params"] if isinstance(k, str)]
+    keys = [k.replace("${method}", method) for k in declared["params"] if isinstance(k, str)]
     command = [sys.executable, "-c", STRIPPED, name, *keys, *NOT_RESULTS]
     subprocess.run(command, cwd=tmp_path, check=True)
 
@@ -77,7 +91,7 @@ def test_the_checkouts_graph_is_up_to_date():
 def test_every_parameter_is_listed_and_reaches_a_stage():
     listed = documents.load(ROOT / "params.yaml")
     declared = [key for stage in graph.STAGES.values() for key in stage.params] + NOT_RESULTS
-    declared = tuple(key.replace("${method}", "frugal_rcnn") + "." for key in declared)
+    declared = tuple(f"{k}.".replace("${method}", m) for k in declared for m in get_args(Method))
     for key, about in schema.schemas().items():
         block = listed
         for part in key.split("."):

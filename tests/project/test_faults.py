@@ -13,7 +13,7 @@ from benchmarks.running import Run, outputs
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.networks.backbone import Backbone
 from rcnn.project import graph
-from rcnn.stages import bbox, dataset, finetune
+from rcnn.stages import bbox, dataset
 from tests.project.projects import DATA, TINY, edit_label, image_file, names_in, rcnn, run_stages
 
 
@@ -51,7 +51,7 @@ def test_renamed_images_and_a_shared_store_cost_no_network_pass(project, tmp_pat
     monkeypatch.setenv("RCNN_STORE", str(project / "cache" / "store"))
     monkeypatch.setattr(Backbone, "forward", None)
     monkeypatch.setattr("rcnn.pipeline.proposals.fractions.selective_search", None)
-    monkeypatch.setattr(finetune, "finetune", None)
+    monkeypatch.setattr("rcnn.pipeline.learning.finetune.finetune", None)
     name = names_in(project, "train")[0]
     for file in (project / DATA).rglob("*"):
         if file.suffix in (".txt", ".xml"):

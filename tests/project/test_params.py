@@ -22,8 +22,8 @@ def test_the_default_file_reads_back_as_the_defaults():
 
 
 @pytest.mark.parametrize("key", LEAVES)
-@pytest.mark.parametrize("value", [[1], True])
-def test_every_parameter_refuses_a_wrong_value_by_name(key, value):
+def test_every_parameter_refuses_a_wrong_value_by_name(key):
+    value = 1 if LEAVES[key].get("type") == "boolean" else True
     for part in reversed(key.split(".")):
         value = {part: value}
     with pytest.raises(InputError) as error:
@@ -35,7 +35,7 @@ def test_every_parameter_refuses_a_wrong_value_by_name(key, value):
     ("setting", "message"),
     [
         ("frugal_rcnn.svm.c=1", "Did you mean frugal_rcnn.svm.C?"),
-        ("svm.C=1", "Did you mean frugal_rcnn.svm.C?"),
+        ("svm.C=1", "Did you mean frugal_rcnn.svm.C or rcnn.svm.C"),
         ("qualty=fast", "Did you mean quality?"),
         ("frugal_rcnn.svm.C=-1", "must be a number over 0 up to 1,000,000; found -1."),
         ("frugal_rcnn.svm.C=0,5", "found '0,5'"),

@@ -1,0 +1,1 @@
+"""The parts that R-CNN, SPPnet, Fast R-CNN and Faster R-CNN choose among."""

@@ -1,0 +1,39 @@
+"""Pretrained convolutions, run once on each image so that its maps can be cached."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from rcnn.pipeline.arrays import Arrays
+from rcnn.pipeline.networks.device import Hardware, torch_threads
+from rcnn.pipeline.papers.backbones import Convolutions
+from rcnn.pipeline.papers.network import storable_maps
+from rcnn.pipeline.papers.resizing import scaled_size
+from rcnn.pipeline.parallel import thread_map
+from rcnn.pipeline.settings.papers import PaperMaps
+
+
+class FrozenConvolutions:
+    def __init__(self, settings: PaperMaps, weights: Path, hardware: Hardware) -> None:
+        self.settings, self.hardware = settings, hardware
+        self.convolutions = Convolutions(settings)
+        self.convolutions.load_pretrained(weights, [])
+        hardware.for_inference(self.convolutions)
+
+    def map_bytes(self) -> int:
+        """About the size of the maps of an image of 3 by 2."""
+        sizes = [scaled_size(3, 2, side, self.settings.max_side) for side in self.settings.scales]
+        cells = np.ceil(np.array(sizes) / self.convolutions.stride).prod(axis=1).sum()
+        return int(cells) * self.convolutions.channels * 2
+
+    def stream(self, load: Callable[[str], np.ndarray], keys: Iterable[str]) -> Iterator[Arrays]:
+        """The maps of `load(key)` for each key, in order, an image per core."""
+
+        def maps(key: str) -> Arrays:
+            with torch.inference_mode(), self.hardware.autocast():
+                return storable_maps(self.convolutions, load(key), self.settings)
+
+        with torch_threads(1):
+            yield from thread_map(maps, keys)

@@ -1,0 +1,83 @@
+"""The parameters of the default method."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+
+from rcnn.pipeline.settings.shared import (
+    Auto,
+    Bbox,
+    Block,
+    Detect,
+    Dinov2,
+    Name,
+    Proposals,
+    Seed,
+    Svm,
+    setting,
+)
+
+Patches = Annotated[int, Field(ge=16, le=8192)]
+RegionSource = Literal["both", "rpn", "selective_search"]
+
+
+class Preset(NamedTuple):
+    """What `quality` gives the settings that are left on `auto`."""
+
+    patches: int
+    effort: float  # see `learning.finetune.step_count`
+
+
+PRESETS = {"fast": Preset(432, 0.5), "balanced": Preset(972, 1), "best": Preset(1728, 2)}
+
+
+class Maps(Block):
+    """The frozen backbone."""
+
+    backbone: Dinov2 = setting("vit_small_patch14_dinov2.lvd142m", "timm's name")
+    weights: Name | None = setting(None, "folder with model.safetensors; null downloads it")
+    patches: Auto | Patches = setting("auto", "14-pixel cells per image; auto follows quality")
+
+
+class Finetune(Block):
+    """The region proposal network (RPN) and the head."""
+
+    steps: Auto | Annotated[int, Field(ge=1, le=10_000_000)] = setting(
+        "auto", "auto follows quality and the number of images"
+    )
+    learning_rate: float = setting(0.0015, "at its peak", gt=0, le=1)
+    weight_decay: float = setting(1.0, "decoupled, as in AdamW", ge=0, le=100)
+    seed: Seed = setting(0, "of the first weights, the order and the augmentation")
+
+
+class Features(Block):
+    """The regions that are scored."""
+
+    regions: RegionSource = setting("both", "their source")
+    rpn_boxes: Auto | Annotated[int, Field(ge=1, le=5000)] = setting(
+        "auto", "per image; auto follows how crowded the training images are"
+    )
+
+
+class FrugalDetect(Detect):
+    """From scored regions to detections."""
+
+    head_share: float = setting(0.7, "of the score; the rest is the SVM's", ge=0, le=1)
+
+
+class FrugalRcnn(Block):
+    """The default method, by stage."""
+
+    proposals: Proposals = Proposals()
+    maps: Maps = Maps()
+    finetune: Finetune = Finetune()
+    features: Features = Features()
+    svm: Svm = Svm()
+    bbox: Bbox = Bbox()
+    detect: FrugalDetect = FrugalDetect()
+
+    def conflicts(self) -> Iterator[str]:
+        """Sentences on choices that cannot go together; each starts with a key."""
+        if self.proposals.source == "none" and self.features.regions == "selective_search":
+            yield "features.regions must be rpn or both, since proposals.source is none."
