@@ -20,10 +20,10 @@ stages:
         pipeline/parallel.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
         pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
         rcnn/project/__init__.py, rcnn/project/documents.py, rcnn/project/forecasting.py, 
-        rcnn/project/graph.py, rcnn/project/params.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/dataset.py, 
-        stages/paths.py]
-    outs: [cache/dataset]
+        rcnn/project/graph.py, rcnn/project/params.py, rcnn/project/receipts.py, 
+        rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
+      stages/dataset.py, stages/paths.py]
+    outs: [cache/dataset, cache/receipts/dataset.json]
   proposals:
     cmd: python -m rcnn stage proposals
     params: [method, '${method}.proposals', watched.yaml: [proposals]]
@@ -40,9 +40,10 @@ stages:
         pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
         pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
       rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
-        rcnn/project/params.py, rcnn/project/runner.py, rcnn/project/schema.py, 
-        rcnn/project/watching.py, stages/__init__.py, stages/paths.py, stages/proposals.py]
-    outs: [cache/proposals/boxes.h5]
+        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
+        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/paths.py, 
+        stages/proposals.py]
+    outs: [cache/proposals/boxes.h5, cache/receipts/proposals.json]
   maps:
     cmd: python -m rcnn stage maps
     params: [method, '${method}.maps', quality, precision, watched.yaml: [maps]]
@@ -61,9 +62,9 @@ stages:
         pipeline/settings/frugal.py, pipeline/settings/papers.py, pipeline/settings/shared.py, 
         pipeline/store.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
         rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
-        rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
-      stages/maps.py, stages/paths.py]
-    outs: [cache/maps]
+        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/maps.py, stages/paths.py]
+    outs: [cache/maps, cache/receipts/maps.json]
   finetune:
     cmd: python -m rcnn stage finetune
     params: [method, '${method}.finetune', '${method}.maps', '${method}.proposals.source', quality, 
@@ -87,9 +88,10 @@ stages:
         pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
         pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
       rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
-        rcnn/project/params.py, rcnn/project/runner.py, rcnn/project/schema.py, 
-        rcnn/project/watching.py, stages/__init__.py, stages/finetune.py, stages/paths.py]
-    outs: [cache/finetune]
+        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
+        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/finetune.py, 
+        stages/paths.py]
+    outs: [cache/finetune, cache/receipts/finetune.json]
   features:
     cmd: python -m rcnn stage features
     params: [method, '${method}.features', precision]
@@ -102,18 +104,19 @@ stages:
         pipeline/detection/describing.py, pipeline/detection/model.py, pipeline/detection/rules.py, 
         pipeline/detections.py, pipeline/disk.py, pipeline/errors.py, pipeline/feature_map.py, 
         pipeline/files.py, pipeline/fingerprint.py, pipeline/hdf5.py, pipeline/learning/__init__.py, 
-        pipeline/learning/examples.py, pipeline/memory.py, pipeline/networks/__init__.py, 
-        pipeline/networks/device.py, pipeline/networks/network.py, pipeline/networks/pooling.py, 
-        pipeline/networks/whitening.py, pipeline/nms.py, pipeline/papers/__init__.py, 
-        pipeline/papers/backbones.py, pipeline/papers/compressing.py, pipeline/papers/describing.py, 
-        pipeline/papers/forecast.py, pipeline/papers/network.py, pipeline/papers/pooling.py, 
-        pipeline/papers/resizing.py, pipeline/papers/rpn.py, pipeline/parallel.py, 
-        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
-        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
-      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
-        rcnn/project/params.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        pipeline/learning/examples.py, pipeline/learning/lessons.py, pipeline/memory.py, 
+        pipeline/networks/__init__.py, pipeline/networks/device.py, pipeline/networks/network.py, 
+        pipeline/networks/pooling.py, pipeline/networks/whitening.py, pipeline/nms.py, 
+        pipeline/papers/__init__.py, pipeline/papers/backbones.py, pipeline/papers/compressing.py, 
+        pipeline/papers/describing.py, pipeline/papers/forecast.py, pipeline/papers/network.py, 
+        pipeline/papers/pooling.py, pipeline/papers/resizing.py, pipeline/papers/rpn.py, 
+        pipeline/parallel.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
+        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
+        pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
+        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
+        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
         rcnn/project/watching.py, stages/__init__.py, stages/features.py, stages/paths.py]
-    outs: [cache/features]
+    outs: [cache/features, cache/receipts/features.json]
   svm:
     cmd: python -m rcnn stage svm
     params: [method, '${method}.svm']
@@ -130,28 +133,30 @@ stages:
         pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
         pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
       rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
-        rcnn/project/params.py, rcnn/project/runner.py, rcnn/project/schema.py, 
-        rcnn/project/watching.py, stages/__init__.py, stages/paths.py, stages/svm.py]
-    outs: [cache/svm/svms.safetensors]
+        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
+        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/paths.py, 
+        stages/resuming.py, stages/svm.py]
+    outs: [cache/svm/svms.safetensors, cache/receipts/svm.json]
   bbox:
     cmd: python -m rcnn stage bbox
     params: [method, '${method}.bbox']
     deps: [cache/dataset/images.json, cache/dataset/train.json, cache/features/train.h5, 
         cache/features/rules.json, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
         rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
-        pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/images.py, 
-        pipeline/data/labels.py, pipeline/data/limits.py, pipeline/data/problems.py, 
-        pipeline/data/records.py, pipeline/data/text.py, pipeline/detection/__init__.py, 
-        pipeline/detection/rules.py, pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, 
-        pipeline/learning/__init__.py, pipeline/learning/examples.py, pipeline/learning/ridge.py, 
-        pipeline/memory.py, pipeline/papers/__init__.py, pipeline/papers/forecast.py, 
-        pipeline/parallel.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
-        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
-        pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
-        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
-        rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
-      stages/bbox.py, stages/paths.py]
-    outs: [cache/bbox/regressors.safetensors]
+        pipeline/boxes.py, pipeline/checkpoint.py, pipeline/data/__init__.py, 
+        pipeline/data/images.py, pipeline/data/labels.py, pipeline/data/limits.py, 
+        pipeline/data/problems.py, pipeline/data/records.py, pipeline/data/text.py, 
+        pipeline/detection/__init__.py, pipeline/detection/rules.py, pipeline/errors.py, 
+        pipeline/files.py, pipeline/fingerprint.py, pipeline/learning/__init__.py, 
+        pipeline/learning/examples.py, pipeline/learning/ridge.py, pipeline/memory.py, 
+        pipeline/papers/__init__.py, pipeline/papers/forecast.py, pipeline/parallel.py, 
+        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
+        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
+      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
+        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
+        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/bbox.py, 
+        stages/paths.py, stages/resuming.py]
+    outs: [cache/bbox/regressors.safetensors, cache/receipts/bbox.json]
   detect:
     cmd: python -m rcnn stage detect
     params: [method, '${method}.detect', '${method}.proposals']
@@ -170,9 +175,9 @@ stages:
         pipeline/settings/frugal.py, pipeline/settings/papers.py, pipeline/settings/shared.py, 
         pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
         rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
-        rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
-      stages/detect.py, stages/paths.py]
-    outs: [cache/detect/detections.h5, results/model.safetensors]
+        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/detect.py, stages/paths.py]
+    outs: [cache/detect/detections.h5, results/model.safetensors, cache/receipts/detect.json]
   evaluate:
     cmd: python -m rcnn stage evaluate
     params: [method]
@@ -191,8 +196,8 @@ stages:
         pipeline/settings/frugal.py, pipeline/settings/papers.py, pipeline/settings/shared.py, 
         pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
         rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
-        rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
-      stages/evaluate.py, stages/paths.py]
+        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/evaluate.py, stages/paths.py]
     metrics:
     - results/metrics.json:
         cache: false

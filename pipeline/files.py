@@ -22,6 +22,14 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def holds(folder: Path, path: Path) -> bool:
+    """Whether a walk of `folder` that enters no linked folder reaches `path`."""
+    if not path.is_relative_to(folder):
+        return False
+    last = path if path.is_dir() or path == folder else path.parent
+    return last.resolve() == folder.resolve() / last.relative_to(folder)
+
+
 def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(data)
@@ -32,9 +40,9 @@ def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
 
 
-def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+def write_json(path: Path, value: Any, indent: int | None = None, sort: bool = False) -> None:
     """Write strict JSON: NaN and infinity are errors."""
-    write_text(path, json.dumps(value, indent=indent, allow_nan=False) + "\n")
+    write_text(path, json.dumps(value, indent=indent, allow_nan=False, sort_keys=sort) + "\n")
 
 
 def read_json(path: Path) -> Any:

@@ -9,15 +9,19 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from rcnn.pipeline.errors import InputError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def core_count() -> int:
-    """The number of cores that this process may use."""
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The number of cores that this process may use, or fewer if RCNN_CORES says so."""
+    count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    limit = os.environ.get("RCNN_CORES") or str(count)
+    if not limit.isdecimal() or not int(limit):
+        raise InputError(f"RCNN_CORES must be a whole number from 1; found {limit!r}.")
+    return min(count, int(limit))
 
 
 def thread_map(

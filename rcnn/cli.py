@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import re
 import sys
 from typing import Any
 
@@ -10,6 +11,11 @@ import click
 from rcnn.pipeline.errors import InputError
 
 COMMANDS = ["check", "init", "train", "predict", "score", "propose", "sample", "store", "stage"]
+TORCH_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory")
+OUT_OF_MEMORY = (
+    "Out of memory; finished work is kept. Lower quality, the method's maps.patches, maps.scales "
+    "or svm.cache_size; or set device to cpu; or use fewer cores, with RCNN_CORES=2."
+)
 
 
 class Commands(click.Group):
@@ -30,6 +36,10 @@ class Commands(click.Group):
             raise  # click ends quietly on this one
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from None
+        except (MemoryError, RuntimeError) as error:
+            if isinstance(error, MemoryError) or TORCH_OUT_OF_MEMORY.search(str(error)):
+                raise click.ClickException(OUT_OF_MEMORY) from None
+            raise
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

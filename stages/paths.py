@@ -27,5 +27,9 @@ METRICS = RESULTS / "metrics.json"
 PICTURE = RESULTS / "detections.jpg"
 
 
+def receipt(stage: str) -> Path:
+    return Path(f"cache/receipts/{stage}.json")
+
+
 def map_file(sha256: str) -> Path:
     return MAPS / f"{sha256}.h5"

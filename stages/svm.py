@@ -7,12 +7,11 @@ from rcnn.pipeline.data.problems import some
 from rcnn.pipeline.data.records import load_records
 from rcnn.pipeline.detection.rules import PaperRules, parse_rules
 from rcnn.pipeline.files import write_bytes
-from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.learning.examples import examples
 from rcnn.pipeline.settings import Settings
-from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import Table
 from rcnn.stages import paths
+from rcnn.stages.resuming import learning_shelf
 
 
 def run(settings: Settings) -> None:
@@ -23,9 +22,7 @@ def run(settings: Settings) -> None:
     from rcnn.pipeline.learning.svm import train_svms
 
     options, train = settings.chosen.svm, Split.load(paths.TRAIN_LABELS)
-    inputs = [paths.IMAGES, paths.TRAIN_LABELS, paths.TRAIN_FEATURES]
-    recipe = options.model_dump(), list(map(file_digest, inputs))
-    shelf = Shelf(store_folder(settings.store), "svm", [run], ["scikit-learn"], recipe)
+    shelf = learning_shelf(settings.store, "svm", run, options.model_dump())
     weights, unsettled = train_svms(
         examples(load_records(paths.IMAGES), train),
         Table(paths.TRAIN_FEATURES, regions="regions", vectors="vectors"),

@@ -26,7 +26,7 @@ class Dataset:
     images: list[ImageRecord]  # of both splits, sorted by name
     train: Split
     test: Split
-    sources: list[Path]  # real folders and files that hold everything that was read
+    sources: list[Path]  # folders and files that hold everything that was read
     format: str
     choice: Choice
     problems: list[Problem]

@@ -17,6 +17,7 @@ from rcnn.pipeline.data.problems import FileError, plural
 from rcnn.pipeline.data.raw import Sheet
 from rcnn.pipeline.data.recognise import read_parts
 from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.files import holds
 
 MAX_SOURCES = 10
 
@@ -85,17 +86,17 @@ class Reading:
             self.report.add("note", "folder without labels", message, folder)
 
     def sources(self) -> list[Path]:
-        """A few real folders and files that hold everything read."""
+        """A few folders and files that hold everything read, with no linked folder on the way."""
         sheets = self.sheets_read()
         paths = {self.folder.given or self.folder.base, *self.folder.settings}
         paths |= {os.path.dirname(sheet.image) for sheet in sheets if sheet.image}
         paths |= {s.source if s.convention.shared else os.path.dirname(s.source) for s in sheets}
-        found = _outermost({Path(path).resolve() for path in paths if path})
+        found = _outermost({Path(os.path.abspath(path)) for path in paths if path})
         while len(found) > MAX_SOURCES:
-            parent, count = Counter(path.parent for path in found).most_common(1)[0]
-            if count == 1:
+            parent, _ = Counter(path.parent for path in found).most_common(1)[0]
+            if len(fewer := _outermost({*found, parent})) >= len(found):
                 break
-            found = _outermost({*found, parent})
+            found = fewer
         return found
 
     def _check(self, sheets: list[Sheet]) -> list[Checked]:
@@ -181,4 +182,6 @@ def _merged(first: Checked, second: Checked) -> Checked:
 
 
 def _outermost(paths: set[Path]) -> list[Path]:
-    return sorted(path for path in paths if paths.isdisjoint(path.parents))
+    return sorted(
+        path for path in paths if not any(holds(p, path) for p in paths.intersection(path.parents))
+    )

@@ -8,6 +8,7 @@ from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import NO_BOXES, area, clip, decode, scale
 from rcnn.pipeline.detection.rules import RegionRules
 from rcnn.pipeline.feature_map import FeatureMap
+from rcnn.pipeline.learning.lessons import require_finite
 from rcnn.pipeline.networks.device import Hardware
 from rcnn.pipeline.networks.network import Network
 from rcnn.pipeline.networks.whitening import Whitening
@@ -23,7 +24,7 @@ class Describer(nn.Module):
 
     def __init__(self, weights: Arrays, rules: RegionRules, hardware: Hardware) -> None:
         super().__init__()
-        self.rules = rules
+        self.rules, self.hardware = rules, hardware
         with torch.random.fork_rng(devices=[]):  # leaves a caller's random numbers alone
             self.whitening = Whitening(len(weights["whitening.mean"]))
             self.network = Network(len(weights["network.classify.bias"]))
@@ -42,6 +43,10 @@ class Describer(nn.Module):
             searched: Selective Search's boxes.
             given: boxes to describe as they are, after the others: a training image's objects.
         """
+        with self.hardware.turn():
+            return require_finite(self._describe(found, searched, given))
+
+    def _describe(self, found: FeatureMap, searched: np.ndarray, given: np.ndarray) -> Arrays:
         scene = self.network.survey(self.whitening(found))
         rows, columns = found.codes.shape[:2]
 

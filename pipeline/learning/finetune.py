@@ -64,7 +64,13 @@ def finetune(
         whitening.fit(map(feature_map, sample), len(sample), random)
         weights = {f"whitening.{k}": v.numpy() for k, v in whitening.state_dict().items()}
         whitening.to(hardware.device, hardware.dtype)
-        whitened = thread_map(lambda key: whitening(feature_map(key)), hashes)
+
+        def whiten(key: str) -> Tensor:
+            found = feature_map(key)
+            with hardware.turn():
+                return whitening(found).cpu()
+
+        whitened = thread_map(whiten, hashes)
         with closing(Inputs(progress(whitened, "Whitening", len(hashes)), scratch)) as inputs:
             trained = Trainer(lessons, inputs, settings, steps, hardware).run(checkpoint)
     return weights | {f"network.{name}": array for name, array in trained.items()}

@@ -11,6 +11,8 @@ from rcnn.pipeline.data.problems import some
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.learning.examples import Example
 
+CURE = "lower the method's finetune.learning_rate."
+
 
 @dataclass(frozen=True)
 class Lessons:
@@ -29,10 +31,13 @@ class Lessons:
 
 
 def diverged(step: int, names: list[str]) -> InputError:
-    return InputError(
-        f"Training diverged at step {step + 1}, on {some(names)}; "
-        "lower the method's finetune.learning_rate."
-    )
+    return InputError(f"Training diverged at step {step + 1}, on {some(names)}; {CURE}")
+
+
+def require_finite(outputs: Arrays) -> Arrays:
+    if not all(np.isfinite(array).all() for array in outputs.values()):
+        raise InputError(f"The network's outputs overflow, since its training diverged; {CURE}")
+    return outputs
 
 
 def _stream(seed: int, purpose: int, index: int) -> np.random.Generator:

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import encode
+from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.learning.examples import Example, best_match, feature_scale
 from rcnn.pipeline.parallel import progress
 from rcnn.pipeline.settings.shared import Bbox
@@ -19,7 +20,11 @@ Pairs = tuple[np.ndarray, np.ndarray]  # inputs, with a last column of ones, and
 
 
 def train_regressors(
-    examples: Sequence[Example], features: Mapping[str, Arrays], classes: int, settings: Bbox
+    examples: Sequence[Example],
+    features: Mapping[str, Arrays],
+    classes: int,
+    settings: Bbox,
+    checkpoint: Checkpoint | None = None,
 ) -> np.ndarray:
     """Weights that give offsets, bias last, shape (classes, n_features + 1, 4).
 
@@ -35,14 +40,18 @@ def train_regressors(
     for example in examples:
         for label in np.unique(example.objects.labels):
             showing[label].append(example)
-    weights = np.zeros((classes, width, 4), np.float32)
+    checkpoint = checkpoint or Checkpoint()
+    state = checkpoint.load() or {"weights": np.zeros((classes, width, 4), np.float32)}
+    weights, done = state["weights"], int(state.get("done", 0))
     with threadpool_limits(1):  # sums then come out the same on any number of cores
-        for label in progress(range(classes), "Box regression", classes, "class"):
+        for label in progress(range(done, classes), "Box regression", classes - done, "class"):
             pairs = (_pairs(e, features[e.sha256], label, settings.min_iou) for e in showing[label])
             scaled = ((inputs * gains, targets) for inputs, targets in pairs)
             weights[label] = (
                 solve(scaled, width, settings.ridge, "offsets" not in first) * gains[:, None]
             )
+            state["done"] = np.array(label + 1)
+            checkpoint.offer(lambda: state)
     return weights
 
 

@@ -8,7 +8,6 @@ The result is then the SVM of all the negatives.
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -80,61 +79,60 @@ def train_svms(
     state = checkpoint.load() or {
         "weights": np.zeros((classes, width + 1), np.float32),
         "settled": np.zeros(classes, bool),
-        "done": np.array(0),
+        "done": np.array(0),  # classes
+        "fits": np.array(0),  # in the group under way
     }
     size = max(1, GROUP_VALUES // (settings.cache_size * width))
-    groups = [range(i, min(i + size, classes)) for i in range(state["done"], classes, size)]
     with threadpool_limits(1), warnings.catch_warnings():  # a class per core instead
         warnings.simplefilter("ignore", ConvergenceWarning)
-        for group in progress(groups, "Mining", len(groups), "group"):
-            mined = _mine(examples, features, group, width, settings)
-            state["weights"][group], state["settled"][group] = mined
-            state["done"] = np.array(group.stop)
-            checkpoint.offer(lambda: state)
+        for start in range(state["done"], classes, size):
+            group = range(start, min(start + size, classes))
+            for _ in _mine(examples, features, group, settings, state):
+                checkpoint.offer(state.copy)
+            state = {key: state[key] for key in ("weights", "settled")}
+            state |= {"done": np.array(group.stop), "fits": np.array(0)}
     return state["weights"], np.flatnonzero(~state["settled"]).tolist()
 
 
 def _mine(
-    examples: Sequence[Example], features: Features, group: range, width: int, settings: Svm
-) -> tuple[np.ndarray, np.ndarray]:
-    blocks = partial(_blocks, examples, features, group, settings)
-    gain = feature_scale(examples, features, settings.feature_norm)
+    examples: Sequence[Example], features: Features, group: range, settings: Svm, state: Arrays
+) -> Iterator[None]:
+    """Mine a group of classes, and yield whenever `state` holds all that is needed to go on."""
+    weights, settled = (state[key][group.start : group.stop] for key in ("weights", "settled"))
+    gain, width = feature_scale(examples, features, settings.feature_norm), weights.shape[1] - 1
     positives = [Cache(settings.cache_size, width) for _ in group]
     negatives = [Cache(min(FIRST_NEGATIVES, settings.cache_size), width) for _ in group]
     random = np.random.default_rng(0)
-    for block in blocks():
+    for block in _blocks(examples, features, group, settings):
         lots = random.random(len(block.ids), np.float32)
         for k in range(len(group)):
             positives[k].offer(block, block.positive[:, k], lots)
             negatives[k].offer(block, block.negative[:, k], lots)
 
-    weights = np.zeros((len(group), width + 1), np.float32)
-    settled = np.zeros(len(group), bool)
-    active = list(range(len(group)))
-    # The plain hinge needs liblinear's dual solver, whose random generator all threads share.
-    workers = 1 if settings.loss == "hinge" else None
-
     def refit(k: int) -> np.ndarray:
         return fit(positives[k].vectors, negatives[k].vectors, settings, gain)
 
-    for mined in range(settings.max_passes + 1):
-        weights[active] = list(thread_map(refit, active, workers))
-        if mined == settings.max_passes:
-            break
-        known = {k: negatives[k].ids for k in active}
-        settled[active] = True
-        for k in active:
-            negatives[k] = Cache(settings.cache_size, width)
-        for block in blocks():
-            scores = block.vectors.astype(np.float32) @ weights[active, :-1].T + weights[active, -1]
-            for k, score in zip(active, scores.T, strict=True):
-                was_cached = np.isin(block.ids, known[k])
-                is_new = block.negative[:, k] & ~was_cached & (score > HARD)
-                settled[k] &= not is_new.any()
-                negatives[k].offer(block, is_new | (was_cached & (score > EASY)), score)
-        if not (active := [k for k in active if not settled[k]]):
-            break
-    return weights, settled
+    # The plain hinge needs liblinear's dual solver, whose random generator all threads share.
+    workers = 1 if settings.loss == "hinge" else None
+    for fits in range(state["fits"], settings.max_passes + 1):
+        active = np.flatnonzero(~settled).tolist()
+        if fits:
+            settled[active] = True
+            for k in active:
+                negatives[k] = Cache(settings.cache_size, width)
+            for block in _blocks(examples, features, group, settings):
+                scores = block.vectors.astype(np.float32) @ weights[active, :-1].T
+                for k, score in zip(active, (scores + weights[active, -1]).T, strict=True):
+                    was_cached = np.isin(block.ids, state[f"cached{k}"])
+                    is_new = block.negative[:, k] & ~was_cached & (score > HARD)
+                    settled[k] &= not is_new.any()
+                    negatives[k].offer(block, is_new | (was_cached & (score > EASY)), score)
+        if not (active := np.flatnonzero(~settled).tolist()):
+            return
+        fitted = thread_map(refit, active, workers)
+        weights[active] = list(progress(fitted, "Fitting SVMs", len(active), "class"))
+        state |= {f"cached{k}": negatives[k].ids for k in active} | {"fits": np.array(fits + 1)}
+        yield
 
 
 def fit(positives: np.ndarray, negatives: np.ndarray, settings: Svm, gain: float = 1) -> np.ndarray:
@@ -164,7 +162,7 @@ def _blocks(
 ) -> Iterator[Block]:
     """A region on a difficult object is neither positive nor negative for its class."""
     parts, start, stop = [], 0, 0
-    for example in examples:
+    for example in progress(examples, "Mining", len(examples)):
         found, objects = features[example.sha256], example.objects
         counted = class_overlaps(found["regions"], objects[~objects.difficult], group)
         ignored = class_overlaps(found["regions"], objects[objects.difficult], group)

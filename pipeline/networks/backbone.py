@@ -113,7 +113,9 @@ class Backbone:
 
     def __call__(self, image: np.ndarray) -> FeatureMap:
         """The map of one RGB image."""
-        return self.forward([self.resize(image)])[0]
+        resized = self.resize(image)
+        with self.hardware.turn():
+            return self.forward([resized])[0]
 
 
 class HeadwiseAttention(nn.Module):

@@ -1,13 +1,16 @@
 """Where the networks run, in which precision, and on how many threads."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import torch
 from torch import nn
 
 from rcnn.pipeline.errors import InputError
+
+_ACCELERATOR = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,13 @@ class Hardware:
     def autocast(self) -> torch.autocast:
         """Mixed precision, for the calling thread."""
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
+
+    def turn(self) -> AbstractContextManager[object]:
+        """Hold this while using the device from one of several threads.
+
+        MPS crashes if two threads use it at once, and a GPU's memory then holds one image's work.
+        """
+        return nullcontext() if self.device.type == "cpu" else _ACCELERATOR
 
     def for_inference(self, network: nn.Module) -> None:
         """Move a network here, with the weights that `autocast` would convert on each call."""

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import NO_BOXES, scale
 from rcnn.pipeline.detection.rules import PaperRules
+from rcnn.pipeline.learning.lessons import require_finite
 from rcnn.pipeline.networks.device import Hardware
 from rcnn.pipeline.papers.compressing import make_room
 from rcnn.pipeline.papers.network import (
@@ -53,7 +54,7 @@ class PaperDescriber(nn.Module):
             given: boxes to describe after those: a training image's objects.
         """
         network, features = self.network, self.rules.features
-        with self.hardware.autocast():
+        with self.hardware.turn(), self.hardware.autocast():
             maps = [] if network.maps.pooling == "warp" else self._maps(image)
             if network.rpn:
                 size, nms_iou = maps[0].size, network.rpn.settings.nms_iou
@@ -69,6 +70,7 @@ class PaperDescriber(nn.Module):
                 pooled = self._warped(np.asarray(image), regions)
             parts = [self._keep(network.layers(pool5)) for pool5 in pooled]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        require_finite(columns)
         return {name: array[:count] for name, array in ({"regions": regions} | columns).items()}
 
     def _maps(self, image: np.ndarray | Arrays) -> list[Scaled]:
@@ -78,7 +80,7 @@ class PaperDescriber(nn.Module):
             if not maps.cache:
                 return [map_of(convolutions, scaled_image(image, maps, i)) for i in scales]
             image = storable_maps(convolutions, image, maps)  # rounded just as in training
-        return [stored_map(image, i, self.hardware.device) for i in scales]
+        return [stored_map(image, i) for i in scales]
 
     def _pooled(
         self, maps: list[Scaled], regions: np.ndarray, levels: np.ndarray

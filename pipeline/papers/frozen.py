@@ -32,8 +32,9 @@ class FrozenConvolutions:
         """The maps of `load(key)` for each key, in order, an image per core."""
 
         def maps(key: str) -> Arrays:
-            with torch.inference_mode(), self.hardware.autocast():
-                return storable_maps(self.convolutions, load(key), self.settings)
+            image = load(key)
+            with self.hardware.turn(), torch.inference_mode(), self.hardware.autocast():
+                return storable_maps(self.convolutions, image, self.settings)
 
         with torch_threads(1):
             yield from thread_map(maps, keys)

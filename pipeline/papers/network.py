@@ -53,8 +53,8 @@ def storable_maps(convolutions: Convolutions, image: np.ndarray, settings: Paper
     return {"sizes": sizes} | {name: cells.numpy(force=True) for name, cells in stored.items()}
 
 
-def stored_map(stored: Arrays, index: int, device: torch.device) -> Scaled:
-    cells = torch.from_numpy(stored[f"map{index}"]).to(device, torch.float32)
+def stored_map(stored: Arrays, index: int) -> Scaled:
+    cells = torch.from_numpy(stored[f"map{index}"]).float()
     return Scaled(cells.permute(2, 0, 1)[None], tuple(stored["sizes"][index].tolist()))
 
 
@@ -99,7 +99,7 @@ class PaperNetwork(nn.Module):
         rows, columns = found.cells.shape[2:]
         inward, stride = self.maps.pooling == "pyramid", self.convolutions.stride
         cells = windows(scale(regions, *found.size), stride, rows, columns, inward)
-        return pool_windows(found.cells, cells, self.maps.grids)
+        return pool_windows(found.cells.to(self.convolutions.mean.device), cells, self.maps.grids)
 
     def layers(self, pool5: Tensor) -> dict[str, Tensor]:
         """Each layer's vectors, `logits` (n, classes + 1), and any `offsets` (n, classes, 4)."""

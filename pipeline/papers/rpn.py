@@ -55,6 +55,10 @@ class ProposalNetwork(nn.Module):
 
     def forward(self, cells: Tensor) -> Guesses:
         """`cells` has shape (1, channels, rows, columns)."""
-        guessed = self.output(self.hidden(cells).relu().permute(0, 2, 3, 1)).float().reshape(-1, 5)
+        guessed = (
+            self.output(self.hidden(cells.to(self.hidden.weight.device)).relu().permute(0, 2, 3, 1))
+            .float()
+            .reshape(-1, 5)
+        )
         anchors = anchor_grid(self.settings, cells.shape[2], cells.shape[3], self.stride)
         return Guesses(anchors, guessed[:, 0], guessed[:, 1:])

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Auto = Literal["auto"]
-Name = Annotated[str, Field(min_length=1, strict=False, coerce_numbers_to_str=True)]
+Name = Annotated[str, Field(min_length=1)]
 Seed = Annotated[int, Field(ge=0, le=1_000_000_000)]
 Overlap = Annotated[float, Field(gt=0, le=1)]
 Norm = Annotated[float, Field(gt=0, le=1000)] | None

@@ -1,6 +1,7 @@
 """`rcnn init`: make a project, or bring one up to date."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -34,23 +35,26 @@ def project_options(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
+@contextmanager
 def set_up(
     data: Path | None,
     project: Path | None,
     params: Path | None,
     assignments: tuple[str, ...],
     read_data: bool,
-) -> Path:
-    """Prepare the project that the arguments name, and return its folder."""
+) -> Iterator[Path]:
+    """Prepare the project that the arguments name, and keep other runs out of it meanwhile."""
     from rcnn.project.params import read_changes
-    from rcnn.project.preparing import default_project, prepare
+    from rcnn.project.preparing import claimed, default_project, prepare
 
     changes = read_changes(params, assignments)
     if data:
         changes["data.path"] = str(data.expanduser().absolute())
     project = project.expanduser() if project else default_project(data)
-    prepare(project, changes, read_data)
-    return project
+    with claimed(project):
+        prepare(project, changes, read_data)
+        with claimed(project):  # a new one can be claimed only now
+            yield project
 
 
 @click.command("init")
@@ -63,5 +67,5 @@ def command(
     DATA is a folder or a label file; an existing project needs none. A project is a git and DVC
     repository with its own params.yaml and dvc.yaml.
     """
-    project = set_up(data, project, params, assignments, read_data=True)
-    click.echo(f"The project is in {project.resolve()}; there, run `rcnn train` or `dvc repro`.")
+    with set_up(data, project, params, assignments, read_data=True) as folder:
+        click.echo(f"The project is in {folder.resolve()}; there, run `rcnn train` or `dvc repro`.")

@@ -13,8 +13,9 @@ import click
 from rcnn.pipeline.detections import THRESHOLD
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import replacing
-from rcnn.pipeline.settings.shared import Device
+from rcnn.pipeline.settings.shared import Device, Precision
 
+EARLIER_OUTPUT = rb'\[(\]|\{"image":)'
 DRAWN_SUFFIX = ".detections.jpg"  # so named, a picture neither replaces an image nor gets labels
 
 
@@ -48,6 +49,7 @@ DRAWN_SUFFIX = ".detections.jpg"  # so named, a picture neither replaces an imag
 )
 @click.option("--weights", type=click.Path(), help="A folder with the backbone's weights.")
 @click.option("--device", type=click.Choice(get_args(Device)), default="auto")
+@click.option("--precision", type=click.Choice(get_args(Precision)), default="auto")
 def command(
     model: Path,
     sources: tuple[Path, ...],
@@ -57,6 +59,7 @@ def command(
     proposals: Path | None,
     weights: str | None,
     device: Device,
+    precision: Precision,
 ) -> None:
     """Find objects in images.
 
@@ -80,13 +83,11 @@ def command(
         for path in dict.fromkeys(find_images(sources))
         if path in sources or not path.name.endswith(DRAWN_SUFFIX)
     ]
-    target = output_file(output, [*images, model_file(model)]) if output else None
-    if target and target.is_file() and not _holds_detections(target):
-        raise InputError(f"--output {output} holds something else than detections; name another.")
+    target = output_file(output, [*images, model_file(model)], EARLIER_OUTPUT) if output else None
     root = os.path.commonpath([os.path.abspath(path.parent) for path in images or [Path()]])
     given = ProposalFile(proposals) if proposals else None
     keep_freed_memory()
-    detector = Detector.load(model, weights=weights, device=device)
+    detector = Detector.load(model, weights=weights, device=device, precision=precision)
 
     def detect(path: Path) -> list[dict[str, object]] | InputError:
         try:
@@ -116,13 +117,6 @@ def command(
     click.echo(f"Found {plural(written, 'object')} in {done}.", err=True)
     if failed:
         raise InputError(f"{plural(failed, 'image')} could not be read; see above.")
-
-
-def _holds_detections(file: Path) -> bool:
-    """Whether an existing file is empty or an earlier output, and so may be replaced."""
-    with file.open("rb") as stream:
-        start = b"".join(stream.read(64).split())
-    return start in (b"", b"[]") or start.startswith(b'[{"image":')
 
 
 @contextmanager

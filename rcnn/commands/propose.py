@@ -8,6 +8,8 @@ import click
 from rcnn.pipeline.files import replacing
 from rcnn.pipeline.proposals.modes import MODES
 
+EARLIER_OUTPUT = rb'\{(\}|"[^"]*":\[\[\d)'
+
 
 @click.command("propose", context_settings={"show_default": True})
 @click.argument(
@@ -41,7 +43,7 @@ def command(sources: tuple[Path, ...], output: Path, mode: str, max_boxes: int, 
     from rcnn.pipeline.proposals.selective_search import selective_search
 
     paths = list(dict.fromkeys(find_images(sources)))
-    target = output_file(output, paths)
+    target = output_file(output, paths, EARLIER_OUTPUT)
 
     def entry(path: Path) -> str:
         boxes = selective_search(read_image(path), mode=mode, max_boxes=max_boxes, seed=seed)

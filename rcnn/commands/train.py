@@ -19,7 +19,7 @@ def command(
     """
     from rcnn.project.reproducing import reproduce, summary
 
-    project = set_up(data, project, params, assignments, read_data=False)
-    if not reproduce(project):
-        raise click.exceptions.Exit(1)
-    click.echo(summary(project))
+    with set_up(data, project, params, assignments, read_data=False) as folder:
+        if not reproduce(folder):
+            raise click.exceptions.Exit(1)
+        click.echo(summary(folder))

@@ -15,6 +15,7 @@ from rcnn.stages import paths
 FILE = "dvc.yaml"
 STAMPS = "code.yaml"
 WATCHED = "watched.yaml"
+RECORDS = Path("dvc.lock")
 HEADER = (
     "`rcnn init` and `rcnn train` write the stages from dataset to evaluate, and keep any others.\n"
     "Run `rcnn init` here if DVC misses a source file, as after an upgrade or on another machine."
@@ -120,14 +121,14 @@ def entry(name: str, project: Path, watched: Iterable[str] = ()) -> dict[str, An
         keys.append({STAMPS: [name]})
         everything = source_files(*(module for other in STAGES for module in modules(other)))
         code = list(everything.values()) if name == "dataset" else []
-    deps = ["${data.path}"] * (name == "dataset") + watched
+    deps = ["${data.path}"] * (name == "dataset") + list(map(_literal, watched))
     # A stage that finds more to watch adds it. With the list among its parameters too, DVC's run
     # cache can never serve that run for the shorter list.
     keys += [{WATCHED: [name]}] * stage.watches
-    deps += [path.as_posix() for path in stage.needs + code]
+    deps += [_literal(path.as_posix()) for path in stage.needs + code]
     result: dict[str, Any] = {"cmd": command(name), "params": _inline(keys), "deps": _inline(deps)}
     if stage.outs:
-        result["outs"] = _inline(path.as_posix() for path in stage.outs)
+        result["outs"] = _inline(path.as_posix() for path in [*stage.outs, paths.receipt(name)])
     else:
         result["metrics"] = [{paths.METRICS.as_posix(): {"cache": False}}]
         result["plots"] = [
@@ -135,6 +136,10 @@ def entry(name: str, project: Path, watched: Iterable[str] = ()) -> dict[str, An
             for file, axes in PLOTS.items()
         ]
     return result
+
+
+def _literal(path: str) -> str:
+    return path.replace("${", "\\${")  # or DVC would look for a variable
 
 
 def _inline(items: Iterable[object]) -> CommentedSeq:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +31,6 @@ def project_store(project: Path) -> Path:
     return project / store_folder(read_settings(project).store)
 
 
-def look_up(settings: Settings, key: str) -> object:
-    return reduce(getattr, key.split("."), settings)
-
-
 def read_changes(params: Path | None, assignments: Iterable[str]) -> dict[str, Any]:
     """Values by dotted key: those of a `--params` file, then those of `-S KEY=VALUE`."""
     changes = dict(_flatten(documents.load(params), f"{params}")) if params else {}
@@ -60,11 +55,13 @@ def apply_changes(project: Path, changes: dict[str, Any]) -> tuple[Any, Settings
     file = project / FILE
     document = documents.load(file, keep_comments=True) if file.exists() else defaults
     _add_missing(document, defaults)
+    if isinstance(data := document["data"], dict) and str(data["path"]).startswith("~"):
+        data["path"] = as_dependency(project, Path(data["path"]))  # DVC does not expand it
     for key, value in changes.items():
         *blocks, name = key.split(".")
         block = document
         for part in blocks:
-            if not isinstance(block[part], dict):
+            if not isinstance(block.get(part), dict):
                 block[part] = {}
             block = block[part]
         if (
@@ -74,7 +71,8 @@ def apply_changes(project: Path, changes: dict[str, Any]) -> tuple[Any, Settings
         ):
             value = as_dependency(project, Path(value))
         block[name] = value
-    source = str(file) if file.exists() and not changes else "Settings"
+    _add_missing(document, defaults)
+    source = f"{FILE}, with the settings given" if changes else str(file)
     return document, validate(documents.parse(documents.dump(document), source), source)
 
 

@@ -3,14 +3,17 @@
 import shutil
 import subprocess
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import write_text
 from rcnn.pipeline.settings import Settings
 from rcnn.project import documents, graph, params
-from rcnn.project.watching import refuse_project_inside, to_watch
+from rcnn.project.watching import refuse_project_inside, refuse_what_dvc_cannot_hash, to_watch
 from rcnn.stages import paths
 
 # What `dvc init` would write, but with nothing sent out, and large outputs linked, not copied.
@@ -22,12 +25,13 @@ DVC_FILES = {
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
     ".dvcignore": "__pycache__\n.DS_Store\nThumbs.db\n",
 }
+CLAIM = "cache/run.lock"
 IGNORED = ["/cache/", "/dvc_plots/", f"/{paths.MODEL.as_posix()}"]
 
 
 def default_project(data: Path | None) -> Path:
     """The working directory if it is a project, else NAME-detector there or beside DATA."""
-    if data is None or is_project(Path()):
+    if data is None or (is_project(Path()) and not is_other_checkout(Path())):
         return Path()
     data = data.expanduser().resolve()
     folder = data if data.is_dir() else data.parent
@@ -40,11 +44,36 @@ def is_project(folder: Path) -> bool:
     return command == graph.command("dataset")
 
 
+def is_other_checkout(folder: Path) -> bool:
+    """Whether stages run there would import other code than this."""
+    return (folder / "rcnn" / "__init__.py").is_file() and not graph.is_checkout(folder)
+
+
+@contextmanager
+def claimed(project: Path) -> Iterator[None]:
+    """Refuse a second `init` or `train` of a project, before it can change the settings."""
+    with ExitStack() as stack:
+        if is_project(project):
+            lock = FileLock(project.resolve() / CLAIM, blocking=False, is_singleton=True)
+            try:
+                stack.enter_context(lock)
+            except Timeout:
+                raise InputError(
+                    f"Another run is using {project.resolve()}; wait, or name another --project."
+                ) from None
+        yield
+
+
 def prepare(project: Path, changes: dict[str, Any], read_data: bool) -> Settings:
     """Make or refresh a project. Nothing is written until the settings and data have passed.
 
     The data is read if `read_data` is set, or if the project has not read it this way before.
     """
+    if is_other_checkout(project):
+        raise InputError(
+            f"{project.resolve()} is a checkout of rcnn with code of its own; run `python -m rcnn` "
+            "there, or give DATA and another --project."
+        )
     is_new = not is_project(project)
     if is_new and "data.path" not in changes:
         raise InputError(f"{project.resolve()} is no project yet; give DATA to make one.")
@@ -60,14 +89,16 @@ def prepare(project: Path, changes: dict[str, Any], read_data: bool) -> Settings
     if read_data or is_new or _stored_data(project) != document["data"]:
         from rcnn.stages.dataset import load
 
-        watched["dataset"] = to_watch(project, load(data, settings).sources, data)
+        sources = load(data, settings).sources
+        refuse_what_dvc_cannot_hash(project, sources)
+        watched["dataset"] = to_watch(project, sources, data)
 
     project.mkdir(parents=True, exist_ok=True)
     graph.write_graph(project, watched)  # first, since it marks the folder as ours
     documents.save(project / params.FILE, document)
     _make_repository(project)
-    inside = [settings.data.path, settings.store, *filter(None, [settings.chosen.maps.weights])]
-    _ignore(project, [path for path in inside if not Path(path).is_absolute()])
+    inside = [settings.data.path, settings.store, *watched["maps"], *watched.get("dataset", [])]
+    _ignore(project, [path for path in inside if Path(path).name and not Path(path).is_absolute()])
     return settings
 
 
@@ -120,7 +151,7 @@ def _ignore(project: Path, inside: list[str]) -> None:
     wanted = IGNORED + [
         f"/{path.translate(literal)}"
         for path in inside
-        if not path.startswith(("..", "~", "cache/")) and f"/{Path(path).parts[0]}/" not in lines
+        if not path.startswith(("..", "~", "cache/")) and f"/{path.partition('/')[0]}/" not in lines
     ]
     if added := [line for line in wanted if line not in lines]:
         write_text(file, "\n".join([*lines, *added, ""]))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 from contextlib import chdir
 from pathlib import Path
@@ -14,11 +15,12 @@ from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.evaluation.metrics import describe
 from rcnn.pipeline.files import read_json
 from rcnn.project import documents
+from rcnn.project.graph import RECORDS
 from rcnn.project.runner import stage_lock
 from rcnn.stages import paths
 
-RECORDS = Path("dvc.lock")
 DAMAGED_RECORDS = Path("cache/dvc.lock.damaged")
+PYTHON = Path("cache/bin/python")
 CLAIMS = Path(".dvc/tmp/rwlock")
 
 
@@ -27,9 +29,15 @@ def reproduce(project: Path) -> bool:
 
     DVC runs in this process, so that whatever ends the one ends the other.
     """
-    folders = [os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)]
-    os.environ["PATH"] = os.pathsep.join(folders)
+    folder = os.path.dirname(sys.executable)
     with chdir(project):
+        python = shutil.which("python", path=folder)
+        if not (python and os.path.samefile(python, sys.executable)):  # a system's python3
+            PYTHON.parent.mkdir(exist_ok=True)
+            PYTHON.unlink(missing_ok=True)
+            PYTHON.symlink_to(sys.executable)
+            folder = str(PYTHON.parent.absolute())
+        os.environ["PATH"] = os.pathsep.join([folder, os.environ.get("PATH", os.defpath)])
         with stage_lock():
             _set_aside_torn_files()
         return dvc(["repro"]) == 0

@@ -13,10 +13,10 @@ from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import PARTIAL
 from rcnn.pipeline.fingerprint import source_files
 from rcnn.pipeline.memory import keep_freed_memory
-from rcnn.pipeline.settings import Settings
 from rcnn.project import documents, graph
 from rcnn.project.forecasting import warn_of_hours
-from rcnn.project.params import look_up, read_settings
+from rcnn.project.params import read_settings
+from rcnn.project.receipts import check_receipts, declared_values, write_receipt
 from rcnn.project.watching import changed_between, to_watch
 from rcnn.stages import paths
 
@@ -30,16 +30,24 @@ def run_stage(name: str, started: float) -> None:
     DVC hashes a stage's inputs after it has run. An input edited meanwhile would be recorded
     as the source of the old result, so such a run fails, and the next one mends it.
     """
-    settings = read_settings(HERE)
+    values, settings = declared_values(name), read_settings(HERE)
     _check_code(name)
+    if name == "evaluate":  # it runs after any edit of the parameters
+        check_receipts()
     keep_freed_memory()
     with stage_lock():
         _clear_outputs(name)
         warn_of_hours(name, settings)
         sources = importlib.import_module(f"rcnn.stages.{name}").run(settings) or []
+        write_receipt(name, values)
     code = source_files(*graph.modules(name)).values()
-    changed_file = changed_between([*code, *sources], started, time.time())
-    if changed := changed_file or _changed_setting(name, settings):
+    changed_file, now = (
+        changed_between([*code, *sources], started, time.time()),
+        declared_values(name),
+    )
+    if changed := changed_file or next(
+        (key for key in values if now.get(key) != values[key]), None
+    ):
         raise InputError(f"{changed} changed while the {name} stage ran; run again.")
     if graph.STAGES[name].watches:
         covered = Path(settings.data.path) if name == "dataset" else None
@@ -86,9 +94,3 @@ def _clear_outputs(name: str) -> None:
             leftover.unlink()
     for leftover in paths.RESULTS.glob(PARTIAL):
         leftover.unlink()
-
-
-def _changed_setting(name: str, before: Settings) -> str | None:
-    now = read_settings(HERE)
-    keys = (key.replace("${method}", before.method) for key in graph.STAGES[name].params)
-    return next((key for key in keys if look_up(before, key) != look_up(now, key)), None)

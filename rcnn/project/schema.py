@@ -17,7 +17,7 @@ Schema = dict[str, Any]
 KINDS = {
     "integer": "a whole number",
     "number": "a number",
-    "string": "text",
+    "string": "text (in quotes if it looks like a number)",
     "null": "null",
     "boolean": "true or false",
 }
@@ -80,6 +80,8 @@ def default_text() -> str:
 
 def unknown_key(key: str) -> str:
     """A sentence on a key that is no parameter, with the likeliest one meant."""
+    if key in schemas():
+        return f"{key} must be written as indented blocks, one name to a line."
     known = {name.lower(): name for name in schemas()}
     close = [name for name in known if name.endswith(f".{key.lower()}")]
     close = close or difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.8)

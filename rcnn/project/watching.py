@@ -5,31 +5,29 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.files import holds
 
 
-def to_watch(project: Path, sources: Iterable[Path], covered: Path | None = None) -> list[str]:
+def to_watch(project: Path, sources: Iterable[Path], data: Path | None = None) -> list[str]:
     """The dependencies that cover `sources`, as `dvc.yaml` lists them.
 
-    DVC does not look inside a linked folder, unless the link itself is the dependency. So links
-    are listed, which also tells DVC when one is pointed elsewhere.
+    DVC does not look inside a linked folder, unless the dependency's own path goes through the
+    link. Such a path also tells DVC when the link is pointed elsewhere.
 
     Args:
-        sources: the folders and files that were read.
-        covered: a folder or file that is a dependency already.
+        sources: the folders and files that were read, by the paths that reached them.
+        data: DATA, which is a dependency already. The reader resolves the links above it.
     """
-    sources = list(sources)
-    real = [source.resolve() for source in sources]
-    for source in real + ([covered.resolve()] if covered else []):
+    watched = []
+    for source in sources:
         refuse_project_inside(project, source)
-    watched = [covered] if covered else []
-    for root in watched:  # the list grows: a linked folder may hold further links
-        for link in _links(root):
-            target = link.resolve()
-            is_read = any(target.is_relative_to(r) or r.is_relative_to(target) for r in real)
-            if is_read and not link.parent.resolve().is_relative_to(target):
-                watched += [link] * (target not in map(Path.resolve, watched))
-    watched += [s for s, r in zip(sources, real, strict=True) if not _within(r, watched)]
-    return sorted(as_dependency(project, path) for path in watched if path != covered)
+        if data:
+            folder = data if data.is_dir() else data.parent
+            if source.is_relative_to(folder.resolve()):
+                source = folder / source.relative_to(folder.resolve())
+        if not (data and holds(data, source)):
+            watched.append(as_dependency(project, source))
+    return sorted(watched)
 
 
 def refuse_project_inside(project: Path, source: Path) -> None:
@@ -38,6 +36,20 @@ def refuse_project_inside(project: Path, source: Path) -> None:
             f"The project {project.resolve()} would lie inside {source}, which it reads; "
             "choose a --project outside that folder."
         )
+
+
+def refuse_what_dvc_cannot_hash(project: Path, sources: Iterable[Path]) -> None:
+    """Name the two kinds of file on which DVC would stop with no advice."""
+    for source in sources:
+        is_outside = not source.is_relative_to(project.resolve())
+        for path in _below(source):
+            if not os.path.exists(path):
+                raise InputError(f"{path} is a broken link, which DVC cannot hash; remove it.")
+            if is_outside and os.path.basename(path) == ".dvcignore":
+                raise InputError(
+                    f"DVC cannot depend on a folder that holds {path}; give as DATA a folder "
+                    "below that one, or the label file."
+                )
 
 
 def as_dependency(project: Path, path: Path) -> str:
@@ -49,12 +61,7 @@ def as_dependency(project: Path, path: Path) -> str:
 def changed_between(paths: Iterable[Path], start: float, end: float) -> Path | None:
     """One of the files or folders, or one below them, that was written between the two times."""
     for root in paths:
-        below = (
-            os.path.join(folder, name)
-            for folder, folders, files in os.walk(root)
-            for name in folders + files
-        )
-        for path in (str(root), *below):
+        for path in (str(root), *_below(root)):
             try:
                 status = os.stat(path)
             except FileNotFoundError:
@@ -64,10 +71,6 @@ def changed_between(paths: Iterable[Path], start: float, end: float) -> Path | N
     return None
 
 
-def _within(real: Path, roots: list[Path]) -> bool:
-    return any(real.is_relative_to(root.resolve()) for root in roots)
-
-
-def _links(root: Path) -> Iterator[Path]:
-    for folder, folders, _ in os.walk(root):
-        yield from (link for name in sorted(folders) if (link := Path(folder, name)).is_symlink())
+def _below(root: Path) -> Iterator[str]:
+    for folder, folders, files in os.walk(root):
+        yield from (os.path.join(folder, name) for name in folders + files)

@@ -160,12 +160,12 @@ def test_two_versions_of_the_labels_stop(tmp_path):
         load_dataset(tmp_path)
 
 
-def test_sources_see_through_links(tmp_path):
+def test_a_linked_folder_is_a_source_of_its_own(tmp_path):
     data = voc_tree(tmp_path / "data", train="01", val="2")
     assert load_dataset(data).sources == [data]
     (data / "JPEGImages").rename(tmp_path / "disk")
     (data / "JPEGImages").symlink_to(tmp_path / "disk")
-    assert load_dataset(data).sources == [data, tmp_path / "disk"]
+    assert load_dataset(data).sources == [data, data / "JPEGImages"]
 
 
 def test_a_project_inside_the_data_is_not_data(tmp_path):

@@ -67,23 +67,25 @@ def test_a_class_with_no_objects_is_never_found():
     assert weights[3].tolist() == [0] * 12 + [svm.NEVER]
 
 
-def test_a_stopped_run_goes_on_to_the_same_weights(tmp_path, monkeypatch):
+@pytest.mark.parametrize("stop", [2, 3, 5])
+def test_a_stopped_run_goes_on_to_the_same_weights(tmp_path, monkeypatch, stop):
     monkeypatch.setattr(svm, "GROUP_VALUES", 1)
+    monkeypatch.setattr(svm, "FIRST_NEGATIVES", 20)
     monkeypatch.setattr(checkpoint, "INTERVAL_SECONDS", 0)
-    arguments = *training_set(0, images=12), 3, Svm()
-    expected, _ = svm.train_svms(*arguments)
-    mined, mine = [], svm._mine
+    arguments, fits, fit = (*training_set(0, images=12), 3, Svm(C=0.1)), [], svm.fit
 
-    def stopping(examples, features, group, *rest):
-        mined.append(group.start)
-        if len(mined) == 3:
+    def counted(*given):
+        fits.append(1)
+        if len(fits) == stop_at:
             raise KeyboardInterrupt
-        return mine(examples, features, group, *rest)
+        return fit(*given)
 
-    monkeypatch.setattr(svm, "_mine", stopping)
-    shelf = Shelf(tmp_path, "svm", [area], [], 0)
+    monkeypatch.setattr(svm, "fit", counted)
+    stop_at = None
+    expected, needed = svm.train_svms(*arguments)[0], len(fits)
+    stop_at, shelf = needed + stop, Shelf(tmp_path, "svm", [area], [], 0)
     with pytest.raises(KeyboardInterrupt):
         svm.train_svms(*arguments, checkpoint.Checkpoint(shelf))
     weights, _ = svm.train_svms(*arguments, checkpoint.Checkpoint(shelf))
-    assert mined == [0, 1, 2, 2]
+    assert len(fits) == 2 * needed + 1, "only the fit that was cut short is repeated"
     assert weights.tobytes() == expected.tobytes()

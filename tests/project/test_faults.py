@@ -13,8 +13,18 @@ from benchmarks.running import Run, outputs
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.networks.backbone import Backbone
 from rcnn.project import graph
+from rcnn.project.preparing import claimed
 from rcnn.stages import bbox, dataset
-from tests.project.projects import DATA, TINY, edit_label, image_file, names_in, rcnn, run_stages
+from tests.project.projects import (
+    DATA,
+    TINY,
+    edit_label,
+    image_file,
+    names_in,
+    rcnn,
+    run_stages,
+    tool,
+)
 
 
 def test_killed_runs_end_with_the_same_bytes(trained, tmp_path):
@@ -41,7 +51,7 @@ def test_a_write_that_fails_gives_a_message_and_no_result(project, stage):
     )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
     assert "too large" in done.stderr
-    assert not list((project / "cache" / stage).iterdir())
+    assert not list((project / "cache" / stage).glob("*.h5"))
     run_stages(project, [stage])
     assert outputs(project) == before
 
@@ -51,7 +61,7 @@ def test_renamed_images_and_a_shared_store_cost_no_network_pass(project, tmp_pat
     monkeypatch.setenv("RCNN_STORE", str(project / "cache" / "store"))
     monkeypatch.setattr(Backbone, "forward", None)
     monkeypatch.setattr("rcnn.pipeline.proposals.fractions.selective_search", None)
-    monkeypatch.setattr("rcnn.pipeline.learning.finetune.finetune", None)
+    monkeypatch.setattr("rcnn.pipeline.learning.finetune.Trainer", None)
     name = names_in(project, "train")[0]
     for file in (project / DATA).rglob("*"):
         if file.suffix in (".txt", ".xml"):
@@ -134,3 +144,31 @@ def test_after_an_upgrade_dvc_has_a_stage_to_run_and_it_names_the_cure(project, 
         run_stages(project, ["dataset"])
     rcnn("init", "--project", project)
     run_stages(project, ["dataset", "svm"])
+
+
+def test_an_edit_that_dvc_recorded_against_an_old_result_is_found(project):
+    for file in "params.yaml", "dvc.lock":  # what an edit just after the stage's exit leaves
+        text = (project / file).read_text()
+        (project / file).write_text(text.replace("min_iou: 0.6", "min_iou: 0.7", 1))
+    with pytest.raises(InputError, match="dvc repro --force --single-item bbox"):
+        run_stages(project, ["evaluate"])
+    tool(project, "dvc", "repro", "--force", "--single-item", "bbox")
+    run_stages(project, ["evaluate"])
+
+
+def test_a_second_run_is_refused_before_it_changes_the_settings(project):
+    before = (project / "params.yaml").read_text()
+    with claimed(project):
+        second = Run(project, settings=["quality=fast"]).wait(check=False)
+    assert "Another run is using" in second.output
+    assert (project / "params.yaml").read_text() == before
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("CUDA out of memory. Tried to")])
+def test_running_out_of_memory_names_the_settings_to_lower(project, monkeypatch, error):
+    def fail(_):
+        raise error
+
+    monkeypatch.setattr(bbox, "run", fail)
+    monkeypatch.chdir(project)
+    assert "maps.patches" in rcnn("stage", "bbox").output

@@ -2,12 +2,13 @@ import shutil
 from contextlib import chdir
 
 import pytest
+from PIL import Image
 
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.settings import Settings
 from rcnn.project import documents, graph, schema
 from rcnn.project.params import read_settings
-from tests.project.projects import DATA, rcnn, run_stages
+from tests.project.projects import DATA, rcnn, run_stages, tool
 
 LEAVES = {key: about for key, about in schema.schemas().items() if "properties" not in about}
 
@@ -102,3 +103,46 @@ def test_missing_data_and_foreign_folders_get_one_sentence(data, tmp_path):
     assert "give DATA" in rcnn("train", "--project", tmp_path / "new").output
     (tmp_path / "mine" / "results").mkdir(parents=True)
     assert "would be overwritten" in rcnn("init", data, "--project", tmp_path / "mine").output
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("store: cache/store", "store: .", "The project is in"),
+        ("\n", "\r\n", "The project is in"),
+        (f"path: {DATA}", f"path: ~/project/{DATA}", "The project is in"),
+        ("quality: balanced", "frugal_rcnn.svm.C: 1", "as indented blocks"),
+        ("train: auto", "train: 007", "in quotes"),
+        ("\nfrugal_rcnn:", "\nfrugal_rcnn: x\nold:", "old is not a parameter"),
+    ],
+)
+def test_edits_by_hand_work_or_name_the_cause(project, monkeypatch, old, new, message):
+    monkeypatch.setenv("HOME", str(project.parent))
+    params = project / "params.yaml"
+    params.write_bytes(params.read_text().replace(old, new).encode())
+    assert message in rcnn("init", "--project", project, "-Sfrugal_rcnn.svm.C=1").output
+    assert b"\r" not in params.read_bytes()
+
+
+def test_files_that_dvc_cannot_hash_are_named(data, tmp_path):
+    (data / ".dvcignore").touch()
+    assert "holds" in rcnn("init", data, "--project", tmp_path / "new").output
+    (data / ".dvcignore").unlink()
+    (data / "Annotations" / ".#a.xml").symlink_to("nowhere")
+    assert "broken link" in rcnn("init", data, "--project", tmp_path / "new").output
+
+
+def test_another_checkout_of_rcnn_is_left_alone(project, data):
+    (project / "rcnn").mkdir()
+    (project / "rcnn" / "__init__.py").touch()
+    with chdir(project):
+        assert "python -m rcnn" in rcnn("train").output
+        assert "photos-detector" in rcnn("init", data).output
+
+
+def test_images_inside_a_project_stay_out_of_git(tmp_path):
+    (images := tmp_path / "data" / "images").mkdir(parents=True)
+    Image.new("RGB", (30, 50)).save(images / "a.png")
+    (labels := images.parent / "a.csv").write_text("images/a.png,1,1,20,20,cat\n")
+    rcnn("init", labels, "--project", tmp_path)
+    assert "data" not in tool(tmp_path, "git", "status", "--porcelain")

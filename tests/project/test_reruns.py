@@ -17,6 +17,7 @@ from tests.project.projects import (
     edit_label,
     image_file,
     names_in,
+    rcnn,
     split_list,
     tool,
 )
@@ -108,3 +109,23 @@ def test_an_edit_inside_a_linked_folder_is_noticed(project, tmp_path):
     assert json.loads(tool(project, "dvc", "status", "--json")) == {}
     fix_label(project, random.Random(0))
     assert "dataset" in json.loads(tool(project, "dvc", "status", "--json"))
+
+
+def test_links_beside_and_above_a_label_file_can_be_pointed_elsewhere(project, tmp_path):
+    for version, right in ("v1", 30), ("v2", 40):
+        (folder := tmp_path / version / "pictures").mkdir(parents=True)
+        Image.new("RGB", (right, 50)).save(folder / "a.png")
+        (folder.parent / "images").symlink_to(folder)
+        rows = "filename,class,xmin,ymin,xmax,ymax\nimages/a.png,cat,1,1,20,20\n"
+        (folder.parent / "labels.csv").write_text(rows)
+    (current := tmp_path / "x${y}").symlink_to(tmp_path / "v1")
+    assert rcnn("init", current / "labels.csv", "--project", project).exit_code == 0
+    for link, target, width in (
+        (current, "v1", 30),
+        (current, "v2", 40),
+        (tmp_path / "v2" / "images", "v1/pictures", 30),
+    ):
+        link.unlink()
+        link.symlink_to(tmp_path / target)
+        tool(project, "dvc", "repro", "dataset")
+        assert json.loads((project / paths.IMAGES).read_text())[0]["width"] == width
