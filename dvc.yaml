@@ -15,14 +15,14 @@ stages:
         pipeline/data/layout.py, pipeline/data/limits.py, pipeline/data/lookup.py, 
         pipeline/data/problems.py, pipeline/data/raw.py, pipeline/data/reading.py, 
         pipeline/data/recognise.py, pipeline/data/records.py, pipeline/data/splits.py, 
-        pipeline/data/text.py, pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, 
-        pipeline/memory.py, pipeline/papers/__init__.py, pipeline/papers/forecast.py, 
-        pipeline/parallel.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
-        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
-        rcnn/project/__init__.py, rcnn/project/documents.py, rcnn/project/forecasting.py, 
-        rcnn/project/graph.py, rcnn/project/params.py, rcnn/project/receipts.py, 
-        rcnn/project/runner.py, rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py,
-      stages/dataset.py, stages/paths.py]
+        pipeline/data/text.py, pipeline/disk.py, pipeline/errors.py, pipeline/files.py, 
+        pipeline/fingerprint.py, pipeline/memory.py, pipeline/papers/__init__.py, 
+        pipeline/papers/forecast.py, pipeline/parallel.py, pipeline/settings/__init__.py, 
+        pipeline/settings/frugal.py, pipeline/settings/papers.py, pipeline/settings/shared.py, 
+        pipeline/store.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
+        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
+        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/dataset.py, stages/paths.py]
     outs: [cache/dataset, cache/receipts/dataset.json]
   proposals:
     cmd: python -m rcnn stage proposals
@@ -31,11 +31,12 @@ stages:
         rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
         pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/images.py, 
         pipeline/data/limits.py, pipeline/data/problems.py, pipeline/data/records.py, 
-        pipeline/data/text.py, pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, 
-        pipeline/memory.py, pipeline/papers/__init__.py, pipeline/papers/forecast.py, 
-        pipeline/parallel.py, pipeline/proposals/__init__.py, pipeline/proposals/appearance.py, 
-        pipeline/proposals/fractions.py, pipeline/proposals/given.py, pipeline/proposals/grouping.py,
-      pipeline/proposals/modes.py, pipeline/proposals/opencv.py, pipeline/proposals/ranking.py, 
+        pipeline/data/text.py, pipeline/disk.py, pipeline/errors.py, pipeline/files.py, 
+        pipeline/fingerprint.py, pipeline/memory.py, pipeline/papers/__init__.py, 
+        pipeline/papers/forecast.py, pipeline/parallel.py, pipeline/proposals/__init__.py, 
+        pipeline/proposals/appearance.py, pipeline/proposals/fractions.py, 
+        pipeline/proposals/given.py, pipeline/proposals/grouping.py, pipeline/proposals/modes.py, 
+        pipeline/proposals/opencv.py, pipeline/proposals/ranking.py, 
         pipeline/proposals/segmentation.py, pipeline/proposals/selective_search.py, 
         pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
         pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
@@ -126,16 +127,17 @@ stages:
         pipeline/boxes.py, pipeline/checkpoint.py, pipeline/data/__init__.py, 
         pipeline/data/images.py, pipeline/data/labels.py, pipeline/data/limits.py, 
         pipeline/data/problems.py, pipeline/data/records.py, pipeline/data/text.py, 
-        pipeline/detection/__init__.py, pipeline/detection/rules.py, pipeline/errors.py, 
-        pipeline/files.py, pipeline/fingerprint.py, pipeline/learning/__init__.py, 
-        pipeline/learning/examples.py, pipeline/learning/svm.py, pipeline/memory.py, 
-        pipeline/papers/__init__.py, pipeline/papers/forecast.py, pipeline/parallel.py, 
-        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
-        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
-      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
-        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/paths.py, 
-        stages/resuming.py, stages/svm.py]
+        pipeline/detection/__init__.py, pipeline/detection/rules.py, pipeline/disk.py, 
+        pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, 
+        pipeline/learning/__init__.py, pipeline/learning/examples.py, pipeline/learning/svm.py, 
+        pipeline/memory.py, pipeline/papers/__init__.py, pipeline/papers/forecast.py, 
+        pipeline/parallel.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
+        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
+        pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
+        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
+        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/paths.py, stages/resuming.py, 
+        stages/svm.py]
     outs: [cache/svm/svms.safetensors, cache/receipts/svm.json]
   bbox:
     cmd: python -m rcnn stage bbox
@@ -146,16 +148,17 @@ stages:
         pipeline/boxes.py, pipeline/checkpoint.py, pipeline/data/__init__.py, 
         pipeline/data/images.py, pipeline/data/labels.py, pipeline/data/limits.py, 
         pipeline/data/problems.py, pipeline/data/records.py, pipeline/data/text.py, 
-        pipeline/detection/__init__.py, pipeline/detection/rules.py, pipeline/errors.py, 
-        pipeline/files.py, pipeline/fingerprint.py, pipeline/learning/__init__.py, 
-        pipeline/learning/examples.py, pipeline/learning/ridge.py, pipeline/memory.py, 
-        pipeline/papers/__init__.py, pipeline/papers/forecast.py, pipeline/parallel.py, 
-        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
-        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
-      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
-        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/bbox.py, 
-        stages/paths.py, stages/resuming.py]
+        pipeline/detection/__init__.py, pipeline/detection/rules.py, pipeline/disk.py, 
+        pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, 
+        pipeline/learning/__init__.py, pipeline/learning/examples.py, pipeline/learning/ridge.py, 
+        pipeline/memory.py, pipeline/papers/__init__.py, pipeline/papers/forecast.py, 
+        pipeline/parallel.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
+        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
+        pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
+        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
+        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/bbox.py, stages/paths.py, 
+        stages/resuming.py]
     outs: [cache/bbox/regressors.safetensors, cache/receipts/bbox.json]
   detect:
     cmd: python -m rcnn stage detect
@@ -169,14 +172,15 @@ stages:
         pipeline/data/labels.py, pipeline/data/limits.py, pipeline/data/problems.py, 
         pipeline/data/records.py, pipeline/data/text.py, pipeline/detection/__init__.py, 
         pipeline/detection/deciding.py, pipeline/detection/model.py, pipeline/detection/rules.py, 
-        pipeline/detection/saving.py, pipeline/detections.py, pipeline/errors.py, pipeline/files.py, 
-        pipeline/fingerprint.py, pipeline/memory.py, pipeline/nms.py, pipeline/papers/__init__.py, 
-        pipeline/papers/forecast.py, pipeline/parallel.py, pipeline/settings/__init__.py, 
-        pipeline/settings/frugal.py, pipeline/settings/papers.py, pipeline/settings/shared.py, 
-        pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
-        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
-        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
-        rcnn/project/watching.py, stages/__init__.py, stages/detect.py, stages/paths.py]
+        pipeline/detection/saving.py, pipeline/detections.py, pipeline/disk.py, pipeline/errors.py, 
+        pipeline/files.py, pipeline/fingerprint.py, pipeline/memory.py, pipeline/nms.py, 
+        pipeline/papers/__init__.py, pipeline/papers/forecast.py, pipeline/parallel.py, 
+        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
+        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
+      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
+        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
+        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/detect.py, 
+        stages/paths.py]
     outs: [cache/detect/detections.h5, results/model.safetensors, cache/receipts/detect.json]
   evaluate:
     cmd: python -m rcnn stage evaluate
@@ -187,7 +191,7 @@ stages:
         pipeline/data/__init__.py, pipeline/data/coco_export.py, pipeline/data/images.py, 
         pipeline/data/labels.py, pipeline/data/limits.py, pipeline/data/problems.py, 
         pipeline/data/records.py, pipeline/data/text.py, pipeline/detection/__init__.py, 
-        pipeline/detection/saving.py, pipeline/detections.py, pipeline/drawing.py, 
+        pipeline/detection/saving.py, pipeline/detections.py, pipeline/disk.py, pipeline/drawing.py, 
         pipeline/errors.py, pipeline/evaluation/__init__.py, pipeline/evaluation/coco.py, 
         pipeline/evaluation/metrics.py, pipeline/evaluation/plots.py, pipeline/evaluation/pooling.py,
       pipeline/evaluation/recall.py, pipeline/evaluation/voc.py, pipeline/files.py, 

@@ -3,7 +3,9 @@
     python -m benchmarks.faster_rcnn DATA [-S KEY=VALUE]...
 
 Both have the settings of experiments/laptop.yaml: one backbone with the same frozen layers, and
-the same image size, anchors, region counts, layer widths, precision, optimiser and steps.
+the same image size, anchors, region counts, layer widths, precision, optimiser and steps. Each
+keeps its own design: torchvision has RoIAlign, and ours starts fc6 from the channels' means and
+gives biases twice the rate.
 """
 
 import argparse
@@ -25,7 +27,7 @@ from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.evaluation.metrics import evaluate
 from rcnn.pipeline.files import read_json
 from rcnn.pipeline.memory import keep_freed_memory
-from rcnn.pipeline.networks.device import choose_hardware
+from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.networks.weights import find_weights
 from rcnn.pipeline.papers.backbones import Convolutions
 from rcnn.pipeline.parallel import progress
@@ -52,6 +54,20 @@ class Trunk(torch.nn.Module):
         )
 
 
+def in_precision(module: torch.nn.Module, hardware: Hardware) -> None:
+    """Run a module's layers under autocast. Its outputs stay float32, and so do all boxes."""
+    forward = module.forward
+
+    def mixed(inputs: object) -> object:
+        with hardware.autocast():
+            outputs = forward(inputs)
+        if isinstance(outputs, torch.Tensor):
+            return outputs.float()
+        return [[tensor.float() for tensor in part] for part in outputs]
+
+    module.forward = mixed
+
+
 def peer(method: Paper, classes: int) -> FasterRCNN:
     maps, rpn, trunk = method.maps, method.finetune.rpn, Trunk(method)
     return FasterRCNN(
@@ -72,13 +88,15 @@ def peer(method: Paper, classes: int) -> FasterRCNN:
 
 def run_peer(project: Path) -> tuple[dict, float]:
     """Its metrics on the project's splits, and its seconds a step, with images already decoded."""
-    settings, hardware = read_settings(project), choose_hardware("cpu")
+    settings = read_settings(project)
     tuning = settings.faster_rcnn.finetune
     train, test = (Split.load(project / file) for file in (paths.TRAIN_LABELS, paths.TEST_LABELS))
     records = load_records(project / paths.IMAGES)
     images = {r.name: torch.from_numpy(read_record(Path(settings.data.path), r)) for r in records}
     torch.manual_seed(0)
     model, random = peer(settings.faster_rcnn, len(train.classes)), np.random.default_rng(0)
+    for module in model.backbone, model.rpn.head, model.roi_heads.box_head:
+        in_precision(module, choose_hardware("cpu", settings.precision))
     tuned = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.SGD(
         tuned, tuning.learning_rate, tuning.momentum, weight_decay=tuning.weight_decay, fused=True
@@ -99,9 +117,7 @@ def run_peer(project: Path) -> tuple[dict, float]:
     start = time.perf_counter()
     for _ in progress(range(tuning.steps), "torchvision", tuning.steps, "step"):
         batch, targets = zip(*(shown(next(order)) for _ in range(tuning.images)), strict=True)
-        with hardware.autocast():
-            loss = sum(model(list(batch), list(targets)).values())
-        loss.backward()
+        sum(model(list(batch), list(targets)).values()).backward()
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
@@ -109,7 +125,7 @@ def run_peer(project: Path) -> tuple[dict, float]:
 
     model.eval()
     found = {}
-    with torch.inference_mode():  # in float32, since bfloat16 would round its boxes
+    with torch.inference_mode():
         for name in test.objects:
             [output] = model([images[name].permute(2, 0, 1) / 255])
             labels = np.array(train.classes)[output["labels"].numpy() - 1]
@@ -127,7 +143,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as work:
         project, settings = (
             Path(work, "project"),
-            [*laptop, "method=faster_rcnn", *options.settings],
+            [*laptop, "method=faster_rcnn", "device=cpu", *options.settings],
         )
         run = Run(project, options.data.resolve(), settings).wait()
         steps = read_settings(project).faster_rcnn.finetune.steps
@@ -135,7 +151,7 @@ def main() -> None:
         theirs = run_peer(project)
     for name, (metrics, seconds) in {"ours (whole stage)": ours, "torchvision": theirs}.items():
         figures = (f"{key} {100 * metrics[key]:.1f}" for key in ("mAP50", "AP75"))
-        print(f"{name:20}", *figures, f"{seconds:.3f} s a step", sep="  ")
+        print(f"{name:20}", *figures, f"{seconds:.3f} s a step", metrics["classes"], sep="  ")
     print(f"time ratio {ours[1] / theirs[1]:.2f}")
 
 

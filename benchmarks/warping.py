@@ -2,11 +2,13 @@
 
     python -m benchmarks.warping FOLDER [--images 12] [-S KEY=VALUE]...
 
-Ours runs as in the `features` stage, decoding included. The peer is timm's model, in the same
-precision and memory format, on all cores, at the fastest of three batch sizes.
+Ours runs as in the `features` stage, decoding included but not writing. The peer is timm's model,
+in the same precision and memory format, at the fastest of three batch sizes, with all cores on a
+batch or with a batch per core.
 """
 
 import argparse
+import itertools
 import time
 from pathlib import Path
 
@@ -21,7 +23,7 @@ from rcnn.pipeline.networks.device import choose_hardware, torch_threads
 from rcnn.pipeline.networks.weights import find_weights
 from rcnn.pipeline.papers.describing import PaperDescriber
 from rcnn.pipeline.papers.network import PaperNetwork
-from rcnn.pipeline.parallel import thread_map
+from rcnn.pipeline.parallel import core_count, thread_map
 from rcnn.pipeline.proposals.fractions import search
 from rcnn.project.params import apply_changes, read_changes
 
@@ -56,15 +58,20 @@ def main() -> None:
 
     bare = timm.create_model(method.maps.backbone, checkpoint_path=weights).eval()
     bare.to(hardware.dtype, memory_format=torch.channels_last)
+
+    @torch.inference_mode()
+    def run(batch: torch.Tensor) -> None:
+        bare(batch)
+
     times = []
-    with torch.inference_mode():
-        for count in BATCHES:
-            batch = torch.randn(count, *[method.maps.warp_size] * 2, 3, dtype=hardware.dtype)
-            bare(batch := batch.permute(0, 3, 1, 2))
-            start, rounds = time.perf_counter(), max(1, crops // count)
-            for _ in range(rounds):
-                bare(batch)
-            times.append((time.perf_counter() - start) / (rounds * count))
+    for count, workers in itertools.product(BATCHES, (1, core_count())):
+        batch = torch.randn(count, *[method.maps.warp_size] * 2, 3, dtype=hardware.dtype)
+        batches = [batch.permute(0, 3, 1, 2)] * (workers * max(1, crops // count // workers))
+        with torch_threads(core_count() // workers):
+            for some in batches[:workers], batches:
+                start = time.perf_counter()
+                list(thread_map(run, some, workers))
+        times.append((time.perf_counter() - start) / (len(batches) * count))
     print(f"{crops} crops ({hardware}): ours {1e3 * ours:.2f} ms, bare {1e3 * min(times):.2f} ms")
     print(f"ratio {ours / min(times):.2f}")
 

@@ -61,6 +61,8 @@ def main() -> None:
             if subprocess.call(command, cwd=options.project, env=environment, stdout=log):
                 sys.exit(f"{command[0]} failed; see {marker}")
 
+    if marker.exists():  # a killed run leaves one experiment's settings behind
+        subprocess.call(["git", "checkout", "HEAD", "--", "params.yaml"], cwd=options.project)
     settings = [f"-S{setting}" for setting in options.settings]
     init = ["init", options.data, "--project", options.project, "--params", options.params]
     if subprocess.call([sys.executable, "-m", "rcnn", *init, *settings], stdout=sys.stderr):
@@ -68,7 +70,7 @@ def main() -> None:
     run("git", "add", "--all", "--", ".", f":!{marker.name}")
     run("git", "commit", "--allow-empty", "--message", "Set up the experiments")
 
-    print("| Method | Experiment |", " | ".join(FIGURES), "| Seconds |")
+    print("| Method | Experiment |", " | ".join(FIGURES), "| Seconds for the stages that ran |")
     print("|---" * (len(FIGURES) + 3) + "|")
     for method, title, changes in experiments(options.on, options.ranks):
         changes = [f"method={method}", *(f"{method}.{change}" for change in changes)]

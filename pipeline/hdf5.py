@@ -16,6 +16,7 @@ def to_hdf5(arrays: Arrays) -> bytes:
         return buffer.getvalue()
 
 
-def read_hdf5(path: Path) -> Arrays:
+def read_hdf5(path: Path, *names: str) -> Arrays:
+    """The arrays named, or all."""
     with h5py.File(path, "r", locking=False) as file:
-        return {name: dataset[()] for name, dataset in file.items()}
+        return {name: file[name][()] for name in names or file}

@@ -13,8 +13,9 @@ from rcnn.pipeline.errors import InputError
 COMMANDS = ["check", "init", "train", "predict", "score", "propose", "sample", "store", "stage"]
 TORCH_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory")
 OUT_OF_MEMORY = (
-    "Out of memory; finished work is kept. Lower quality, the method's maps.patches, maps.scales "
-    "or svm.cache_size; or set device to cpu; or use fewer cores, with RCNN_CORES=2."
+    "Out of memory; finished work is kept. Lower quality, or the method's maps.patches, "
+    "maps.scales or svm.cache_size; take a narrower features.box_layer; set device to cpu; or use "
+    "fewer cores, with RCNN_CORES=2."
 )
 
 

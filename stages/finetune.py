@@ -41,7 +41,7 @@ def run(settings: Settings) -> None:
         examples(records.values(), train),
         len(train.classes),
         lambda key: read_record(Path(settings.data.path), records[key]),
-        lambda key: read_hdf5(paths.map_file(key)),
+        lambda key, *names: read_hdf5(paths.map_file(key), *names),
         lambda key: proposals[key]["boxes"],
     )
     maps = [file for key in sorted(records) if (file := paths.map_file(key)).exists()]

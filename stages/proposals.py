@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rcnn.pipeline.arrays import Arrays, pack, unpack
 from rcnn.pipeline.boxes import NO_BOXES
-from rcnn.pipeline.data.records import ImageRecord, load_records, read_record
+from rcnn.pipeline.data.records import ImageRecord, data_folder, load_records, read_record
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.proposals.given import ProposalFile, as_fractions
 from rcnn.pipeline.settings import Settings
@@ -21,11 +21,9 @@ def run(settings: Settings) -> list[Path]:
     records = dict(sorted({r.sha256: r for r in load_records(paths.IMAGES)}.items()))
     sources = [Path(str(options.file)).expanduser()] if options.source == "file" else []
     if sources:
-        file = ProposalFile(sources[0])
-        rows: Iterator[Arrays] = (
-            {"boxes": as_fractions(file[Path(r.name)], r.width, r.height, options.max_boxes)}
-            for r in records.values()
-        )
+        file, folder = ProposalFile(sources[0]), data_folder(Path(settings.data.path))
+        given = ((file[folder / (r.file or r.name)], r.width, r.height) for r in records.values())
+        rows: Iterator[Arrays] = ({"boxes": as_fractions(*g, options.max_boxes)} for g in given)
     elif options.source == "none":
         rows = ({"boxes": NO_BOXES} for _ in records)
     else:

@@ -21,7 +21,7 @@ class Lessons:
     examples: Sequence[Example]
     classes: int
     image: Callable[[str], np.ndarray]
-    maps: Callable[[str], Arrays]  # what the `maps` stage cached
+    maps: Callable[..., Arrays]  # what the `maps` stage cached: the arrays named next, or all
     searched: Callable[[str], np.ndarray]  # its proposals, as fractions of its sides
 
     def draw(self, seed: int, number: int) -> tuple[int, np.random.Generator]:

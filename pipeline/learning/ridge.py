@@ -7,15 +7,18 @@ draws the regressor towards those instead, so that a class with few examples los
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+from scipy.linalg import LinAlgError, blas, cho_factor, cho_solve
 from threadpoolctl import threadpool_limits
 
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import encode
 from rcnn.pipeline.checkpoint import Checkpoint
+from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.learning.examples import Example, best_match, feature_scale
 from rcnn.pipeline.parallel import progress
 from rcnn.pipeline.settings.shared import Bbox
 
+MAX_HELD_ROWS = 6000
 Pairs = tuple[np.ndarray, np.ndarray]  # inputs, with a last column of ones, and targets
 
 
@@ -56,29 +59,46 @@ def train_regressors(
 
 
 def solve(pairs: Iterable[Pairs], width: int, penalty: float, centre: bool) -> np.ndarray:
-    """Ridge weights, shape (width, 4), in memory that grows with the lesser of rows and width.
+    """Ridge weights, shape (width, 4). Many rows take one square of the width in memory.
 
     With `centre`, the targets' mean goes into the bias with no penalty.
     """
-    held, rows = [np.zeros((0, width + 5))], 0
-    gram: np.ndarray | float = 0.0
+    held, rows, gram = [np.zeros((0, width + 5))], 0, None
     moments, sums = np.zeros((width, 5)), np.zeros(5)
     for inputs, targets in pairs:
         # A fifth target of ones gives, by linearity, what subtracting the mean would change.
         held.append(np.column_stack([inputs, targets, np.ones(len(inputs))]))
         sums += held[-1][:, width:].sum(axis=0)
-        if (rows := rows + len(inputs)) > width:
+        if (rows := rows + len(inputs)) > min(width, MAX_HELD_ROWS):
             x, y = np.hsplit(np.vstack(held), [width])
-            gram, moments, held, rows = gram + x.T @ x, moments + x.T @ y, held[:1], 0
+            gram, moments, held, rows = _add_square(x.T, gram), moments + x.T @ y, held[:1], 0
     x, y = np.hsplit(np.vstack(held), [width])
-    if isinstance(gram, float):  # fewer rows than features: the dual system is the smaller
-        solved = x.T @ np.linalg.solve(x @ x.T + penalty * np.eye(len(x)), y)
+    if gram is not None:
+        solved = _penalised(_add_square(x.T, gram), penalty, moments + x.T @ y)
+    elif rows:  # few enough for the dual system
+        solved = x.T @ _penalised(_add_square(x, None), penalty, y)
     else:
-        solved = np.linalg.solve(gram + x.T @ x + penalty * np.eye(width), moments + x.T @ y)
+        solved = moments
     mean = sums[:4] / max(1, sums[4]) * centre
     weights = solved[:, :4] - solved[:, 4:] * mean
     weights[-1] += mean
     return weights
+
+
+def _add_square(matrix: np.ndarray, total: np.ndarray | None) -> np.ndarray:
+    """Add `matrix @ matrix.T` to the upper triangle of `total`, in place."""
+    if total is None:
+        total = np.zeros((len(matrix), len(matrix)), order="F")
+    return blas.dsyrk(1.0, matrix, 1.0, total, overwrite_c=True) if matrix.size else total
+
+
+def _penalised(square: np.ndarray, penalty: float, right: np.ndarray) -> np.ndarray:
+    """Solve with the penalty on the diagonal; the square's upper triangle is read, and used up."""
+    square[np.diag_indices_from(square)] += penalty
+    try:
+        return cho_solve(cho_factor(square, overwrite_a=True, check_finite=False), right)
+    except LinAlgError:
+        raise InputError("Box regression has no stable solution; raise bbox.ridge.") from None
 
 
 def _pairs(example: Example, found: Arrays, label: int, min_iou: float) -> Pairs:

@@ -41,7 +41,9 @@ class Convolutions(nn.Module):
         self.register_buffer("spread", torch.tensor(SPREAD), persistent=False)
         # `lower` starts the names of the weights that tuning the upper layers leaves alone.
         self.stride, self.lower = 16, ["features.0."]
+        self.first_centre = 0  # the pixel on which the map's first cell is centred
         if name == "alexnet":
+            self.first_centre = 15  # its poolings have no padding
             with torch.device("meta"):  # its classifier is never used
                 layers = torchvision.models.alexnet().features[:-1]
             self.model, self.channels = nn.ModuleDict({"features": layers}), 256
@@ -61,7 +63,9 @@ class Convolutions(nn.Module):
                 self.model = timm.create_model(name, dynamic_img_size=True, dynamic_img_pad=True)
             self.channels, self.stride = self.model.num_features, 14
             half = range(len(self.model.blocks) // 2)
-            self.lower = ["patch_embed.", "pos_embed", *(f"blocks.{index}." for index in half)]
+            self.lower = ["patch_embed.", "pos_embed", "cls_token", "reg_token"]
+            self.lower += [f"blocks.{index}." for index in half]
+            self.first_centre = 7
         self.model.to_empty(device="cpu")
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -93,7 +97,10 @@ class Convolutions(nn.Module):
         """
         try:
             state = safetensors.torch.load_file(file)
-            self.model.load_state_dict({key: state[key] for key in self.model.state_dict()})
+            own = self.model.state_dict()
+            self.model.load_state_dict({key: state[key] for key in own})
+            if any(k.startswith("layer") and k not in own for k in state):
+                raise KeyError  # a deeper ResNet's
             if fully_connected and self.name in FC_NAMES:
                 names = next(pair for pair in FC_NAMES[self.name] if f"{pair[0]}.bias" in state)
                 for layer, name in zip(fully_connected, names, strict=True):

@@ -17,6 +17,7 @@ BACKBONES = {
     "vit_small": (12, 384),
     "vit_base": (46, 768),
 }
+SEARCHES = {"selective_search": 1e9, "opencv": 6e10}  # what an image's search costs as much as
 ASPECT = 4 / 3
 BACKWARD = 3  # a training step's cost over that of its forward pass
 
@@ -24,22 +25,40 @@ BACKWARD = 3  # a training step's cost over that of its forward pass
 def operations(method: Paper, images: int) -> dict[str, float]:
     """The floating-point operations of each heavy stage."""
     maps, tuning = method.maps, method.finetune
-    billions, channels = next(v for name, v in BACKBONES.items() if maps.backbone.startswith(name))
-    per_pixel = billions * 1e9 / 224**2
-    width = 4096 if maps.backbone in OWN_BINS else maps.fc_width
-    head = 2 * width * (channels * sum(grid**2 for grid in maps.grids) + width)
+    per_pixel, widths = _backbone(method)[0] * 1e9 / 224**2, _widths(method)
+    head = 2 * widths["fc6"] * (widths["pool5"] + widths["fc7"])
     is_warped = maps.pooling == "warp"
     per_region = head + is_warped * per_pixel * maps.warp_size**2
     per_image = 0 if is_warped else per_pixel * ASPECT * sum(side**2 for side in maps.scales)
     uncached = 0 if maps.cache else per_image
     shown = 0 if tuning.tuned == "none" else tuning.steps * tuning.images
-    has_rpn = method.proposals.source == "none"
-    regions = method.features.rpn_boxes if has_rpn else method.proposals.max_boxes
     return {
+        "proposals": images * SEARCHES.get(method.proposals.source, 0),
         "maps": images * (per_image - uncached),
         "finetune": BACKWARD * shown * (uncached / len(maps.scales) + tuning.regions * per_region),
-        "features": images * (uncached + regions * per_region),
+        "features": images * (uncached + _regions(method) * per_region),
     }
+
+
+def feature_bytes(method: Paper, images: int) -> int:
+    """The most that the regions' vectors take, in the store and in their files together."""
+    values = sum(_widths(method)[layer] for layer in method.features.columns().values())
+    return 2 * images * _regions(method) * values * 2
+
+
+def _backbone(method: Paper) -> tuple[float, int]:
+    return next(v for name, v in BACKBONES.items() if method.maps.backbone.startswith(name))
+
+
+def _widths(method: Paper) -> dict[str, int]:
+    width = 4096 if method.maps.backbone in OWN_BINS else method.maps.fc_width
+    pool5 = _backbone(method)[1] * sum(grid**2 for grid in method.maps.grids)
+    return {"pool5": pool5, "fc6": width, "fc7": width}
+
+
+def _regions(method: Paper) -> int:
+    has_rpn = method.proposals.source == "none"
+    return method.features.rpn_boxes if has_rpn else method.proposals.max_boxes
 
 
 def cpu_speed() -> float:

@@ -80,7 +80,7 @@ class PaperNetwork(nn.Module):
     @torch.no_grad()
     def load_pretrained(self, file: Path) -> None:
         """Where the backbone has no fc6 and fc7, their first units pass on each channel's mean
-        over the region. Untuned, they then give what the backbone's own classifier was fed."""
+        over the region's bins, which is close to what its own classifier was fed."""
         fc6, fc7 = (layer for layer in (self.fc6, self.fc7) if isinstance(layer, nn.Linear))
         self.convolutions.load_pretrained(file, [fc6, fc7])
         if self.maps.backbone not in OWN_BINS:
@@ -98,7 +98,8 @@ class PaperNetwork(nn.Module):
         """pool5 of at least one region."""
         rows, columns = found.cells.shape[2:]
         inward, stride = self.maps.pooling == "pyramid", self.convolutions.stride
-        cells = windows(scale(regions, *found.size), stride, rows, columns, inward)
+        boxes = scale(regions, *found.size) - self.convolutions.first_centre
+        cells = windows(boxes, stride, rows, columns, inward)
         return pool_windows(found.cells.to(self.convolutions.mean.device), cells, self.maps.grids)
 
     def layers(self, pool5: Tensor) -> dict[str, Tensor]:

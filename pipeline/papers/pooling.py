@@ -30,13 +30,19 @@ def windows(boxes: np.ndarray, stride: int, rows: int, columns: int, inward: boo
 
 def pool_windows(cells: Tensor, boxes: np.ndarray, grids: list[int]) -> Tensor:
     """From `cells` (1, channels, rows, columns) to (n, channels * all bins), grid after grid."""
-    cells = cells.contiguous(memory_format=torch.channels_last)
-    return torch.cat([_MaxPool.apply(cells, boxes.tolist(), g).flatten(1) for g in grids], dim=1)
+    source = _poolable(cells).contiguous(memory_format=torch.channels_last)
+    pooled = [_MaxPool.apply(source, boxes.tolist(), grid).flatten(1) for grid in grids]
+    return torch.cat(pooled, dim=1).to(cells.device)
 
 
 def pool_whole(maps: Tensor, grid: int) -> Tensor:
     """A warped region's pool5. At 227 pixels these are AlexNet's and VGG16's own windows."""
-    return functional.adaptive_max_pool2d(maps, grid).flatten(1)
+    return functional.adaptive_max_pool2d(_poolable(maps), grid).flatten(1).to(maps.device)
+
+
+def _poolable(maps: Tensor) -> Tensor:
+    """MPS does not pool by these bins where the grid does not divide the window."""
+    return maps.cpu() if maps.device.type == "mps" else maps
 
 
 class _MaxPool(torch.autograd.Function):

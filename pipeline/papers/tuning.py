@@ -106,7 +106,7 @@ class Tuner:
         objects, proposals = example.objects, self.lessons.searched(example.sha256)
         which = int(random.integers(len(maps.scales)))
         if maps.cache:
-            found = stored_map(self.lessons.maps(example.sha256), which)
+            found = stored_map(self.lessons.maps(example.sha256, "sizes", f"map{which}"), which)
             return Shown(example.name, found, objects, proposals, random)
         image = scaled_image(self.lessons.image(example.sha256), maps, which)
         if self.settings.flips and random.random() < 0.5:

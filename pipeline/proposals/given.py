@@ -1,5 +1,7 @@
 """A user's own proposals, in the form that `rcnn propose` writes."""
 
+import filecmp
+import os
 from collections import defaultdict
 from pathlib import Path, PurePath
 
@@ -20,6 +22,7 @@ class ProposalFile:
         self.file, self.boxes = file, load_json(str(file))
         if not isinstance(self.boxes, dict):
             raise FileError(file, f"must be a JSON object that gives each image's path {FORM}.")
+        self.owners: dict[str, Path] = {}  # the image that each entry has served
         self.by_name = defaultdict(list)
         for key in self.boxes:
             self.by_name[_parts(key)[0]].append(key)
@@ -34,6 +37,10 @@ class ProposalFile:
             raise FileError(
                 self.file, f"has {found} for {image}; give each image one, by its path."
             )
+        owner, named = self.owners.setdefault(best[0], image.resolve()), Path(best[0])
+        is_another = os.path.isfile(named) and not filecmp.cmp(named, image, shallow=False)
+        if owner != image.resolve() or is_another:
+            raise FileError(self.file, f"has no entry of its own for {image}, but {named}.")
         try:
             return as_boxes(self.boxes[best[0]])
         except InputError as error:

@@ -145,6 +145,8 @@ class Paper(Block):
             yield f"maps.bins must be auto or {own}, which the fc6 of {maps.backbone} takes."
         if self.proposals.source == "none" and (maps.pooling == "warp" or tuning.tuned == "none"):
             yield "proposals.source cannot be none with warping or no tuning: there is no RPN then."
+        if self.proposals.source == "none" and len(maps.scales) > 1:
+            yield "maps.scales must hold one size, since the RPN works at one scale."
         if tuning.background_iou >= tuning.object_iou:
             yield "finetune.background_iou must be under object_iou."
         if tuning.rpn.negative_iou > tuning.rpn.positive_iou:

@@ -67,7 +67,8 @@ def test_an_untuned_resnet_passes_on_its_own_pooled_features(tmp_path):
 
 
 def test_wrong_or_missing_weights_are_named(tmp_path):
-    with pytest.raises(InputError, match="does not hold the weights of resnet18"):
-        loaded(tmp_path, torch.nn.Linear(1, 1), backbone="resnet18.tv_in1k", bins=1)
+    for model in torch.nn.Linear(1, 1), torchvision.models.resnet34():
+        with pytest.raises(InputError, match="does not hold the weights of resnet18"):
+            loaded(tmp_path, model, backbone="resnet18.tv_in1k", bins=1)
     with pytest.raises(InputError, match=r"name that file in maps\.weights"):
         find_weights("alexnet", None)

@@ -15,7 +15,7 @@ from tests.project.projects import DATA, image_file, names_in, rcnn, run_stages
 
 LAPTOP = Path(__file__).parents[2] / "experiments" / "laptop.yaml"
 SMALL = [
-    *("proposals.max_boxes=40", "maps.warp_size=48", "maps.bins=2", "maps.scales=[64, 96]"),
+    *("proposals.max_boxes=40", "maps.warp_size=48", "maps.bins=2", "maps.scales=[96]"),
     *("finetune.steps=12", "finetune.images=2", "finetune.regions=16", "features.rpn_boxes=40"),
     *("finetune.rpn.sizes=[16, 32]", "detect.min_score=0.001"),
 ]
@@ -42,7 +42,7 @@ def predicted_metrics(project, *options):
     [
         ("rcnn", [], {"classifier", "regressors"}),
         ("rcnn", ["finetune.tuned=none", "features.layer=pool5"], {"classifier", "regressors"}),
-        ("sppnet", [], {"classifier", "regressors"}),
+        ("sppnet", ["maps.scales=[64, 96]"], {"classifier", "regressors"}),
         ("sppnet", ["detect.classifier=softmax", "detect.regressor=none"], set()),
         ("fast_rcnn", ["features.svd=[64, 32]"], {"network.fc7.1.weight"}),
         ("faster_rcnn", [], {"network.rpn.hidden.weight"}),

@@ -31,7 +31,11 @@ def test_entries_are_found_by_the_end_of_their_paths(tmp_path, encoding):
     assert file[Path("a/1.jpg")].tolist() == [[0, 0, 5, 5]]
     assert file[Path("x/b/1.jpg")].tolist() == [[1, 1, 6, 6]]
     assert file[Path("a/2.jpg")].shape == (0, 4)
-    for name, message in ("c/1.jpg", "several entries"), ("3.jpg", "no entry"):
+    for name, message in (
+        ("c/1.jpg", "several entries"),
+        ("3.jpg", "no entry"),
+        ("b/2.jpg", "its own"),
+    ):
         with pytest.raises(InputError, match=message):
             file[Path(name)]
 
