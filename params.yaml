@@ -14,6 +14,7 @@ data:  # Where the images and labels are.
 dataset:  # How they are checked and split.
   on_error: stop  # at faulty images (stop | skip)
   test_share: 0.2  # held out if there is no test split
+  calibration_share: 0.1  # of the training images, set aside to fit probabilities and thresholds
   seed: 0  # picks the images held out
 
 frugal_rcnn:  # The default method, by stage.
@@ -50,7 +51,7 @@ frugal_rcnn:  # The default method, by stage.
     min_iou: 0.6  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
     nms_iou: 0.45  # a box overlapping a surer one by more is dropped
-    min_score: 0.002  # lower scores are never reported
+    min_score: 0.002  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     head_share: 0.7  # of the score; the rest is the SVM's
 
@@ -117,7 +118,7 @@ rcnn:  # R-CNN (Girshick et al. 2014).
     min_iou: 0.6  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
     nms_iou: 0.3  # a box overlapping a surer one by more is dropped
-    min_score: 0.002  # lower scores are never reported
+    min_score: 0.002  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     classifier: svm  # gives the scores (svm | softmax)
     regressor: ridge  # refines the boxes (ridge | network | none)
@@ -185,7 +186,7 @@ sppnet:  # SPPnet (He et al. 2014).
     min_iou: 0.5  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
     nms_iou: 0.3  # a box overlapping a surer one by more is dropped
-    min_score: 0.002  # lower scores are never reported
+    min_score: 0.002  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     classifier: svm  # gives the scores (svm | softmax)
     regressor: ridge  # refines the boxes (ridge | network | none)
@@ -253,7 +254,7 @@ fast_rcnn:  # Fast R-CNN (Girshick 2015).
     min_iou: 0.6  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
     nms_iou: 0.3  # a box overlapping a surer one by more is dropped
-    min_score: 0.002  # lower scores are never reported
+    min_score: 0.002  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     classifier: softmax  # gives the scores (svm | softmax)
     regressor: network  # refines the boxes (ridge | network | none)
@@ -321,7 +322,7 @@ faster_rcnn:  # Faster R-CNN (Ren et al. 2015).
     min_iou: 0.6  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
     nms_iou: 0.3  # a box overlapping a surer one by more is dropped
-    min_score: 0.05  # lower scores are never reported
+    min_score: 0.05  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     classifier: softmax  # gives the scores (svm | softmax)
     regressor: network  # refines the boxes (ridge | network | none)

@@ -1,10 +1,9 @@
 """The container for what a detector found in one image."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-
-THRESHOLD = 0.5  # the score from which a detection is shown, unless another is asked for
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,10 @@ class Detections:
     def __getitem__(self, index: np.ndarray | slice) -> "Detections":
         """Select rows by a mask, indices or a slice: `found[found.scores > 0.5]`."""
         return Detections(self.boxes[index], self.scores[index], self.labels[index])
+
+    def above(self, thresholds: Mapping[str, float]) -> "Detections":
+        """The rows that score their class's threshold or more."""
+        return self[self.scores >= np.array([thresholds[name] for name in self.labels.tolist()])]
 
     def records(self, image: str) -> list[dict[str, object]]:
         """The rows as they stand in a JSON file of detections."""

@@ -1,8 +1,10 @@
 """A trained model, ready for images."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from pathlib import Path
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,16 +13,18 @@ from PIL import Image
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import NO_BOXES
 from rcnn.pipeline.data.images import read_image, to_rgb
+from rcnn.pipeline.data.problems import some
 from rcnn.pipeline.detection.describing import Describer
 from rcnn.pipeline.detection.model import Model
 from rcnn.pipeline.detection.rules import BackboneIdentity, PaperRules, RegionRules
-from rcnn.pipeline.detections import THRESHOLD, Detections
+from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.networks.backbone import Backbone
-from rcnn.pipeline.networks.device import Hardware, choose_hardware
+from rcnn.pipeline.networks.device import Hardware, choose_hardware, torch_threads
 from rcnn.pipeline.networks.weights import find_weights
 from rcnn.pipeline.papers.describing import PaperDescriber
+from rcnn.pipeline.parallel import core_count, thread_map
 from rcnn.pipeline.proposals.fractions import search
 from rcnn.pipeline.proposals.given import as_boxes, as_fractions
 from rcnn.pipeline.settings.shared import Device, Precision
@@ -28,6 +32,7 @@ from rcnn.project import documents, params
 from rcnn.stages import paths
 
 Picture = str | os.PathLike[str] | Image.Image | np.ndarray
+Threshold = float | Mapping[str, float] | None
 Describe = Callable[[np.ndarray, np.ndarray], Arrays]  # from pixels and proposals
 
 
@@ -66,19 +71,66 @@ class Detector:
     def classes(self) -> list[str]:
         return list(self._about.classes)
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The score from which each class is reported by default."""
+        return dict(self._about.calibration.thresholds)
+
+    @overload
     def __call__(
-        self, image: Picture, threshold: float = THRESHOLD, *, proposals: ArrayLike | None = None
-    ) -> Detections:
-        """The detections that score `threshold` or more, surest first.
+        self, image: Picture, threshold: Threshold = None, *, proposals: ArrayLike | None = None
+    ) -> Detections: ...
+
+    @overload
+    def __call__(
+        self,
+        image: list[Any] | tuple[Picture, ...],
+        threshold: Threshold = None,
+        *,
+        proposals: Sequence[ArrayLike] | None = None,
+    ) -> list[Detections]: ...
+
+    def __call__(
+        self, image: Any, threshold: Threshold = None, *, proposals: Any = None
+    ) -> Detections | list[Detections]:
+        """The detections, surest first. A list of images gives a list, and uses all cores.
 
         Args:
             image: a file, a Pillow image, or an RGB array of shape (height, width, 3), uint8.
+            threshold: the lowest score reported: one number, or numbers by class name. A class
+                with none given has the model's own.
             proposals: (n, 4) boxes in pixels, best first, to use instead of Selective Search's.
+                For a list of images, a list of those.
         """
+        limits = self._limits(threshold)
+        if not isinstance(image, list | tuple):
+            return self._detect(image, proposals).above(limits)
+        given = [None] * len(image) if proposals is None else proposals
+        if len(given) != len(image):
+            raise InputError(f"proposals must hold boxes for each of the {len(image)} images.")
+        with torch_threads(max(1, core_count() // max(1, len(image)))):
+            found = thread_map(lambda pair: self._detect(*pair), zip(image, given, strict=True))
+            return [detections.above(limits) for detections in found]
+
+    def _limits(self, threshold: Threshold) -> dict[str, float]:
+        if threshold is None:
+            return self.thresholds
+        given = (
+            threshold if isinstance(threshold, Mapping) else dict.fromkeys(self.classes, threshold)
+        )
+        for name, value in given.items():
+            if name not in self._about.classes:
+                raise InputError(
+                    f"threshold: the model has no {name!r}, only {some(self.classes)}."
+                )
+            if not (isinstance(value, Real) and 0 <= value <= 1):
+                raise InputError(f"threshold must be a number from 0 to 1; found {value!r}.")
+        return self.thresholds | dict(given)
+
+    def _detect(self, image: Picture, proposals: ArrayLike | None) -> Detections:
         pixels = _pixels(image)
         described = self._describe(pixels, self._proposals(pixels, proposals))
-        found = self._decide(described, pixels.shape[1], pixels.shape[0])
-        return found[found.scores >= threshold]
+        return self._decide(described, pixels.shape[1], pixels.shape[0])
 
     def _proposals(self, pixels: np.ndarray, given: ArrayLike | None) -> np.ndarray:
         rules, options = self._about.regions, self._about.proposals

@@ -1,19 +1,22 @@
 """Check the data, and write the images' records and each split's labels.
 
-They are three files so that a label fix leaves the images' stages alone, and so that no stage
+They are separate files so that a label fix leaves the images' stages alone, and so that no stage
 before `evaluate` can read a test label.
 """
 
 from pathlib import Path
 
 from rcnn.pipeline.data.dataset import Dataset, load_dataset
+from rcnn.pipeline.data.problems import plural
 from rcnn.pipeline.data.records import save_records
+from rcnn.pipeline.data.setting_aside import set_aside
 from rcnn.pipeline.settings import Settings
 from rcnn.stages import paths
 
 
 def load(path: Path, settings: Settings) -> Dataset:
-    choices = settings.data.model_dump(exclude={"path"}) | settings.dataset.model_dump()
+    choices = settings.data.model_dump(exclude={"path"})
+    choices |= settings.dataset.model_dump(exclude={"calibration_share"})
     return load_dataset(path, **choices)
 
 
@@ -21,6 +24,13 @@ def run(settings: Settings) -> list[Path]:
     dataset = load(Path(settings.data.path), settings)
     print(dataset.summary())
     save_records(paths.IMAGES, dataset.images)
-    dataset.train.save(paths.TRAIN_LABELS)
+    options = settings.dataset
+    train, aside = set_aside(dataset.train, dataset.images, options.calibration_share, options.seed)
+    if aside.objects:
+        print(f"Set aside to calibrate the scores: {plural(len(aside.objects), 'training image')}")
+    else:
+        print("No training image is set aside to calibrate the scores, so they stay raw.")
+    train.save(paths.TRAIN_LABELS)
+    aside.save(paths.CALIBRATION_LABELS)
     dataset.test.save(paths.TEST_LABELS)
     return dataset.sources

@@ -1,16 +1,18 @@
-"""Assemble the model file, and detect objects in the test images with it."""
+"""Assemble and calibrate the model, and detect objects in the images that it has not seen."""
 
 from threadpoolctl import threadpool_limits
 
 from rcnn.pipeline.arrays import unpack
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import load_records
-from rcnn.pipeline.detection.deciding import blend, head_classifier
+from rcnn.pipeline.detection.deciding import Decider, blend, head_classifier
 from rcnn.pipeline.detection.model import Description, Model, with_factors
 from rcnn.pipeline.detection.rules import BackboneIdentity, max_detections, parse_rules
 from rcnn.pipeline.detection.saving import save_detections
+from rcnn.pipeline.detections import Detections
+from rcnn.pipeline.learning.calibrating import fit_calibration
 from rcnn.pipeline.settings import Settings
-from rcnn.pipeline.settings.papers import PaperDetect
+from rcnn.pipeline.settings.frugal import FrugalDetect
 from rcnn.pipeline.tables import Table
 from rcnn.stages import paths
 
@@ -20,28 +22,50 @@ def run(settings: Settings) -> None:
     files = paths.NETWORK, paths.FACTORS, paths.SVMS, paths.REGRESSORS
     network, factors, svms, regressors = (unpack(file.read_bytes()) for file in files)
     arrays = with_factors(network, factors)
-    if not isinstance(options, PaperDetect):
+    if isinstance(options, FrugalDetect):
         arrays["classifier"] = blend(svms["weights"], head_classifier(network), options.head_share)
-    elif options.classifier == "svm":
-        arrays["classifier"] = blend(svms["weights"])
-    if not isinstance(options, PaperDetect) or options.regressor == "ridge":
+        with_ridge = own_offsets = True
+    else:
+        if options.classifier == "svm":
+            arrays["classifier"] = blend(svms["weights"])
+        with_ridge, own_offsets = options.regressor == "ridge", options.regressor == "network"
+    if with_ridge:
         arrays["regressors"] = regressors["weights"]
+    decide = Decider(
+        train.classes,
+        arrays.get("classifier"),
+        arrays.get("regressors"),
+        options.nms_iou,
+        options.min_score,
+        max_detections(options, train),
+        own_offsets,
+    )
+
+    features, aside = Table(paths.TEST_FEATURES), Split.load(paths.CALIBRATION_LABELS)
+    unseen = {r.name: r for r in load_records(paths.IMAGES) if r.name not in train.objects}
+
+    def detect(name: str) -> Detections:
+        record = unseen[name]
+        return decide(features[record.sha256], record.width, record.height)
+
+    with threadpool_limits(1):
+        # By content, so that renaming the images changes nothing.
+        names = sorted(aside.objects, key=lambda name: unseen[name].sha256)
+        aside = Split(aside.classes, {name: aside.objects[name] for name in names})
+        calibration = fit_calibration(aside, {name: detect(name) for name in names})
+        found = (calibration(detect(name)) for name in unseen)
+        save_detections(paths.DETECTIONS, list(unseen), found, train.classes)
+
     description = Description(
         method=settings.method,
         classes=train.classes,
         backbone=BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()),
         proposals=settings.chosen.proposals.model_copy(update={"file": None}),
         regions=parse_rules(paths.REGION_RULES.read_bytes()),
-        own_offsets=not isinstance(options, PaperDetect) or options.regressor == "network",
-        nms_iou=options.nms_iou,
-        min_score=options.min_score,
-        max_detections=max_detections(options, train),
+        own_offsets=decide.own_offsets,
+        nms_iou=decide.nms_iou,
+        min_score=decide.min_score,
+        max_detections=decide.max_detections,
+        calibration=calibration,
     )
-    model = Model(description, arrays)
-    model.save(paths.MODEL)
-
-    decide, features = model.decider(), Table(paths.TEST_FEATURES)
-    test = [record for record in load_records(paths.IMAGES) if record.name not in train.objects]
-    with threadpool_limits(1):
-        found = (decide(features[record.sha256], record.width, record.height) for record in test)
-        save_detections(paths.DETECTIONS, [record.name for record in test], found, train.classes)
+    Model(description, arrays).save(paths.MODEL)

@@ -25,8 +25,8 @@ from rcnn.pipeline.settings.papers import PaperFeatures
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import Table, write_table
 from rcnn.stages import paths
+from rcnn.stages.resuming import NETWORK_LIBRARIES
 
-LIBRARIES = ["torch", "torchvision", "timm", "numba", "Pillow", "opencv-contrib-python-headless"]
 SAMPLE = 4  # images described first, to tell how much space all will take
 
 Describe = Callable[[ImageRecord, np.ndarray, np.ndarray], Arrays]  # with proposals and objects
@@ -45,7 +45,7 @@ def run(settings: Settings) -> None:
     test = sorted({record.sha256 for record in records if record.name not in train.objects})
     inputs = [paths.NETWORK, paths.PROPOSALS, paths.IMAGES, paths.TRAIN_LABELS, paths.BACKBONE]
     recipe = rules.model_dump(), hardware.identity(), list(map(file_digest, inputs))
-    shelf = Shelf(store_folder(settings.store), "features", [run], LIBRARIES, recipe)
+    shelf = Shelf(store_folder(settings.store), "features", [run], NETWORK_LIBRARIES, recipe)
 
     def describe(key: str) -> bytes:
         return pack(describer(by_hash[key], proposals[key]["boxes"], given.get(key, NO_BOXES)))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from rcnn.pipeline.arrays import Arrays, pack
+from rcnn.pipeline.arrays import Arrays, pack, unpack
 from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import load_records, read_record
@@ -16,6 +16,7 @@ from rcnn.pipeline.fingerprint import digest, file_digest
 from rcnn.pipeline.hdf5 import read_hdf5
 from rcnn.pipeline.learning.examples import examples
 from rcnn.pipeline.learning.lessons import Lessons
+from rcnn.pipeline.learning.loss_curve import split_off
 from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.settings import Settings
@@ -24,9 +25,9 @@ from rcnn.pipeline.settings.papers import Paper
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import Table
 from rcnn.stages import paths
+from rcnn.stages.resuming import NETWORK_LIBRARIES
 
 RESULT = "network"
-LIBRARIES = ["torch", "torchvision", "timm", "numba", "Pillow", "opencv-contrib-python-headless"]
 HEAD_BYTES = 6e6  # of the default method's weights
 WHITENED_SHARE = 0.7  # of a cached map's size: 800 bytes a cell for 1,152
 
@@ -58,7 +59,7 @@ def run(settings: Settings) -> None:
     ]
     recipe = [method.finetune.model_dump(), choices, lessons.classes, hardware.identity(), taught]
     recipe += thread_map(file_digest, [paths.BACKBONE, *maps])
-    shelf = Shelf(store_folder(settings.store), "training", [run], LIBRARIES, recipe)
+    shelf = Shelf(store_folder(settings.store), "training", [run], NETWORK_LIBRARIES, recipe)
     if (network := shelf.get(RESULT)) is None:
         # Two checkpoints lie side by side for a moment, each with the weights' momentum.
         needs = (paths.FINETUNE, scratch_bytes + weight_bytes), (shelf.folder, 4 * weight_bytes)
@@ -66,7 +67,9 @@ def run(settings: Settings) -> None:
         checkpoint = Checkpoint(shelf)
         shelf.put(RESULT, network := pack(learn(hardware, checkpoint)))
         checkpoint.clear()
-    write_bytes(paths.NETWORK, network)
+    weights, losses = split_off(unpack(network))
+    write_bytes(paths.NETWORK, pack(weights))
+    write_bytes(paths.LOSSES, pack(losses))
 
 
 def _frugal(settings: Settings, lessons: Lessons, maps: list[Path]) -> Plan:

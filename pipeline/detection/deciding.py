@@ -6,6 +6,7 @@ import numpy as np
 
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import area, clip, decode, scale
+from rcnn.pipeline.detection.calibration import Calibration, sigmoid
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.nms import nms
 
@@ -33,6 +34,7 @@ class Decider:
         regressors: (n_classes, n_features + 1, 4), giving offsets from their `box_vectors`, or
             else from their `vectors`.
         own_offsets: whether the regions' own `offsets`, for all classes or for each, are added.
+        calibration: applied last, so `min_score` and `max_detections` go by the raw scores.
     """
 
     classes: list[str]
@@ -42,6 +44,7 @@ class Decider:
     min_score: float
     max_detections: int
     own_offsets: bool = True
+    calibration: Calibration | None = None
 
     def __call__(self, described: Arrays, width: int, height: int) -> Detections:
         """The detections in an image of the given size, surest first, with scores from 0 to 1."""
@@ -49,7 +52,7 @@ class Decider:
             logits = described["logits"]
         else:
             logits = _with_ones(described["vectors"]) @ self.classifier.T
-        scores = np.exp(-np.logaddexp(0, -logits))
+        scores = sigmoid(logits.astype(np.float64))  # in float32, the surest would tie at 1
         rows, labels = np.nonzero(scores > self.min_score)
         best = np.argsort(-scores[rows, labels], kind="stable")
         best = best[: CANDIDATES_PER_DETECTION * self.max_detections]
@@ -59,7 +62,8 @@ class Decider:
         boxes = scale(clip(boxes, 1, 1), width, height)
         found = Detections(boxes, scores[rows, labels], np.array(self.classes)[labels])
         found, labels = found[area(boxes) > 0], labels[area(boxes) > 0]
-        return found[nms(found.boxes, found.scores, self.nms_iou, labels, self.max_detections)]
+        found = found[nms(found.boxes, found.scores, self.nms_iou, labels, self.max_detections)]
+        return self.calibration(found) if self.calibration else found
 
     def _offsets(self, described: Arrays, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
         offsets = np.zeros((len(rows), 4), np.float32)

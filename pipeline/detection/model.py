@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from rcnn.pipeline.arrays import Arrays, pack
+from rcnn.pipeline.detection.calibration import Calibration
 from rcnn.pipeline.detection.deciding import Decider
 from rcnn.pipeline.detection.rules import BackboneIdentity, Rules
 from rcnn.pipeline.errors import InputError
@@ -40,6 +41,7 @@ class Description(Version):
     nms_iou: float
     min_score: float
     max_detections: Annotated[int, Field(ge=1)]
+    calibration: Calibration
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Model:
             about.min_score,
             about.max_detections,
             about.own_offsets,
+            about.calibration,
         )
 
     def save(self, path: Path) -> None:

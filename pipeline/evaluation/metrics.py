@@ -9,6 +9,7 @@ import numpy as np
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.evaluation.coco import coco_ap
+from rcnn.pipeline.evaluation.operating import describe_points
 from rcnn.pipeline.evaluation.recall import proposal_recall
 from rcnn.pipeline.evaluation.voc import class_curves
 
@@ -46,7 +47,7 @@ def evaluate(
 
 
 def describe(metrics: Mapping[str, Any]) -> str:
-    """A table of what `evaluate` returned, with no final newline. Other keys are passed over."""
+    """A table of what `evaluate` returned and of any `thresholds`, with no final newline."""
     lines = [
         f"{key:<15}  {_figure(metrics[key])}  {meaning}"
         for key, meaning in MEANINGS.items()
@@ -67,6 +68,9 @@ def describe(metrics: Mapping[str, Any]) -> str:
         across = max(1, TABLE_WIDTH // (len(cells[0]) + 2))
         lines += ["", title]
         lines += ["  ".join(cells[i : i + across]) for i in range(0, len(cells), across)]
+    if any(point["F1"] is not None for point in metrics.get("thresholds", {}).values()):
+        table = describe_points(metrics["thresholds"], MAX_CLASSES_SHOWN)
+        lines += ["", "At the model's thresholds", table]
     return "\n".join(lines)
 
 

@@ -45,10 +45,34 @@ class Curve:
         return float(self.sample(11).mean())
 
 
+@dataclass(frozen=True)
+class Judged:
+    """The detections that count, class by class and surest first, as parallel arrays."""
+
+    images: np.ndarray  # indices into the split's images
+    labels: np.ndarray  # indices into its classes
+    scores: np.ndarray
+    boxes: np.ndarray
+    matches: np.ndarray  # the object, numbered through the whole split, or BACKGROUND
+    hits: np.ndarray  # whether it is the first to claim that object
+    objects: np.ndarray  # (n_classes,): how many there are to find
+
+
 def class_curves(
     truth: Split, detections: Mapping[str, Detections], iou: float = 0.5
 ) -> dict[str, Curve]:
-    """The curve of each class that has a countable object, in the order of `truth.classes`.
+    """The curve of each class that has a countable object, in the order of `truth.classes`."""
+    found = judge(truth, detections, iou)
+    by_class = np.split(found.hits, np.searchsorted(found.labels, range(1, len(truth.classes))))
+    return {
+        name: _curve(by_class[label], int(found.objects[label]))
+        for label, name in enumerate(truth.classes)
+        if found.objects[label]
+    }
+
+
+def judge(truth: Split, detections: Mapping[str, Detections], iou: float = 0.5) -> Judged:
+    """Which detections are right. Those on difficult objects are left out.
 
     An overlap equal to `iou` is a match. Equal scores keep the order of the images in `truth`,
     then that of the rows.
@@ -71,12 +95,8 @@ def class_curves(
     claimed, first_claim = np.unique(matches[order], return_index=True)
     hits = np.zeros(len(order), bool)
     hits[first_claim[claimed >= 0]] = True
-    by_class = np.split(hits, np.searchsorted(found.labels[order], np.arange(1, len(counts))))
-    return {
-        name: _curve(by_class[label], int(counts[label]))
-        for label, name in enumerate(truth.classes)
-        if counts[label]
-    }
+    images, labels, scores, boxes = (column[order] for column in found)
+    return Judged(images, labels, scores, boxes, matches[order], hits, counts)
 
 
 def _match(boxes: np.ndarray, labels: np.ndarray, objects: Objects, iou: float) -> np.ndarray:

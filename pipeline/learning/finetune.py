@@ -22,6 +22,7 @@ from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.inputs import Inputs
 from rcnn.pipeline.learning.lessons import Lessons, diverged
+from rcnn.pipeline.learning.loss_curve import LossCurve
 from rcnn.pipeline.learning.losses import head_loss, rpn_loss
 from rcnn.pipeline.learning.optimiser import Learner
 from rcnn.pipeline.networks.device import Hardware, torch_threads
@@ -51,7 +52,8 @@ def finetune(
     hardware: Hardware,
     checkpoint: Checkpoint,
 ) -> Arrays:
-    """The float32 weights of `Whitening` and `Network`, under "whitening." and "network."."""
+    """The float32 weights of `Whitening` and `Network`, under "whitening." and "network.", and the
+    `LossCurve`."""
     hashes = [example.sha256 for example in lessons.examples]
 
     def feature_map(key: str) -> FeatureMap:
@@ -73,7 +75,7 @@ def finetune(
         whitened = thread_map(whiten, hashes)
         with closing(Inputs(progress(whitened, "Whitening", len(hashes)), scratch)) as inputs:
             trained = Trainer(lessons, inputs, settings, steps, hardware).run(checkpoint)
-    return weights | {f"network.{name}": array for name, array in trained.items()}
+    return weights | trained
 
 
 class Trainer:
@@ -81,7 +83,7 @@ class Trainer:
         self, lessons: Lessons, inputs: Inputs, settings: Finetune, steps: int, hardware: Hardware
     ) -> None:
         self.lessons, self.inputs, self.settings = lessons, inputs, settings
-        self.steps = steps
+        self.steps, self.curve = steps, LossCurve(steps)
         self.usual_count = float(np.mean([np.sum(~e.objects.difficult) for e in lessons.examples]))
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
@@ -99,16 +101,18 @@ class Trainer:
         with ThreadPoolExecutor(self.workers) as pool:
             for step in progress(range(done, steps), "Training", steps - done, "step"):
                 draws = range(step * BATCH, (step + 1) * BATCH)
-                by_image = list(pool.map(self._gradients, draws))
+                losses, by_image = zip(*pool.map(self._gradients, draws), strict=True)
+                self.curve.add(step, *np.mean(losses, axis=0))
                 share = min((step + 1) / WARM_UP, (steps - step) / (1 - WARM_UP), steps) / steps
                 rate, decay = self.settings.learning_rate * share, self.settings.weight_decay
                 update = partial(Learner.update, step=step, rate=rate, decay=decay)
                 list(pool.map(update, self.learners.values(), zip(*by_image, strict=True)))
                 checkpoint.offer(partial(self._state, step + 1))
-        return {name: it.state["value"].numpy(force=True) for name, it in self.learners.items()}
+        weights = {f"network.{name}": it.state["value"] for name, it in self.learners.items()}
+        return self.curve.arrays() | {k: v.numpy(force=True) for k, v in weights.items()}
 
-    def _gradients(self, draw: int) -> tuple[Tensor, ...]:
-        """Those of the `draw`th image shown since the start."""
+    def _gradients(self, draw: int) -> tuple[list[float], tuple[Tensor, ...]]:
+        """The two losses and the gradients on the `draw`th image shown since the start."""
         index, random = self.lessons.draw(self.settings.seed, draw)
         example = self.lessons.examples[index]
         cells = self.inputs[index].to(self.network.stem.weight)
@@ -126,12 +130,11 @@ class Trainer:
 
         scene = self.network.survey(cells.mul_(torch.from_numpy(kept).to(cells.dtype).to(cells)))
         self._check(scene.boxes.sum() + scene.logits.sum(), draw, example)
-        loss = rpn_loss(scene, objects, self.usual_count)
-        loss = loss + head_loss(
-            self.network, scene, objects, scale(searched, columns, rows), random
-        )
-        self._check(loss, draw, example)
-        return torch.autograd.grad(loss, [learner.weight for learner in self.learners.values()])
+        rpn = rpn_loss(scene, objects, self.usual_count)
+        head = head_loss(self.network, scene, objects, scale(searched, columns, rows), random)
+        self._check(loss := rpn + head, draw, example)
+        weights = [learner.weight for learner in self.learners.values()]
+        return [rpn.item(), head.item()], torch.autograd.grad(loss, weights)
 
     def _check(self, value: Tensor, draw: int, example: Example) -> None:
         if not value.isfinite():
@@ -145,7 +148,7 @@ class Trainer:
         }
 
     def _state(self, done: int) -> Arrays:
-        return {"done": np.array(done)} | {
+        return {"done": np.array(done), "losses": self.curve.sums} | {
             k: v.numpy(force=True) for k, v in self._tensors().items()
         }
 
@@ -158,4 +161,5 @@ class Trainer:
             tensor.copy_(torch.from_numpy(state[key]))
         for learner in self.learners.values():
             learner.weight.copy_(learner.state["value"])
+        self.curve.sums[:] = state["losses"]
         return int(state["done"])

@@ -15,6 +15,7 @@ from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.data.labels import Objects
 from rcnn.pipeline.detection.rules import Architecture
 from rcnn.pipeline.learning.lessons import Lessons, diverged
+from rcnn.pipeline.learning.loss_curve import LossCurve
 from rcnn.pipeline.networks.device import Hardware
 from rcnn.pipeline.papers.network import PaperNetwork, Scaled, map_of, scaled_image, stored_map
 from rcnn.pipeline.papers.resizing import warp
@@ -45,13 +46,13 @@ def tune(
     hardware: Hardware,
     checkpoint: Checkpoint,
 ) -> Arrays:
-    """The whole network's float32 weights, under "network."."""
+    """The whole network's float32 weights, under "network.", and any `LossCurve`."""
     torch.manual_seed(settings.seed)
     network = PaperNetwork(architecture)
     network.load_pretrained(weights)
-    if settings.tuned != "none":
-        Tuner(network, lessons, settings, hardware).run(checkpoint)
-    return {f"network.{k}": v.numpy(force=True) for k, v in network.state_dict().items()}
+    is_tuned = settings.tuned != "none"
+    losses = Tuner(network, lessons, settings, hardware).run(checkpoint) if is_tuned else {}
+    return losses | {f"network.{k}": v.numpy(force=True) for k, v in network.state_dict().items()}
 
 
 class Tuner:
@@ -59,7 +60,7 @@ class Tuner:
         self, network: PaperNetwork, lessons: Lessons, settings: PaperFinetune, hardware: Hardware
     ) -> None:
         self.network, self.lessons, self.settings = network, lessons, settings
-        self.hardware = hardware
+        self.hardware, self.curve = hardware, LossCurve(settings.steps)
         network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         network.train().convolutions.tune(settings.tuned)
         self.tuned = {name: w for name, w in network.named_parameters() if w.requires_grad}
@@ -74,12 +75,13 @@ class Tuner:
         ]
         self.optimiser = torch.optim.SGD(groups, momentum=settings.momentum, fused=True)
 
-    def run(self, checkpoint: Checkpoint) -> None:
+    def run(self, checkpoint: Checkpoint) -> Arrays:
         steps = range(self._restore(checkpoint.load()), self.settings.steps)
         batches = thread_map(self.batch, steps, workers=2)  # decoding overlaps the network
         for step, batch in zip(steps, progress(batches, "Tuning", len(steps), "step"), strict=True):
             self.step(step, batch)
             checkpoint.offer(partial(self._state, step + 1))
+        return self.curve.arrays()
 
     def batch(self, step: int) -> list[Shown]:
         count = self.settings.images
@@ -92,8 +94,9 @@ class Tuner:
             group["lr"] = rate * group["gain"]
         torch.manual_seed(int(batch[0].random.integers(2**62)))  # for dropout
         with self.hardware.autocast():
-            loss = self._loss(batch)
-        if not loss.isfinite():
+            rpn, head = self._losses(batch)
+        self.curve.add(step, rpn.item(), head.item())
+        if not (loss := rpn + head).isfinite():
             raise diverged(step, [shown.name for shown in batch])
         if loss.requires_grad:  # not if these images gave no region
             loss.backward()
@@ -114,7 +117,8 @@ class Tuner:
             objects = replace(objects, boxes=mirror_boxes(objects.boxes, 1))
         return Shown(example.name, image, objects, proposals, random)
 
-    def _loss(self, batch: list[Shown]) -> Tensor:
+    def _losses(self, batch: list[Shown]) -> tuple[Tensor, Tensor]:
+        """The RPN's and the head's."""
         network, maps = self.network, self.network.maps
         loss = torch.zeros((), device=self.hardware.device)
         pooled, warped, labels, targets = [], [], [], []
@@ -136,9 +140,9 @@ class Tuner:
             labels.append(np.pad(on.labels, background, constant_values=self.lessons.classes))
             targets.append(encode(regions[: len(on)], on.boxes))
         if not labels:
-            return loss
+            return loss, loss.new_zeros(())
         pool5 = network.pool_warped(np.concatenate(warped)) if warped else torch.cat(pooled)
-        return loss + head_loss(network.layers(pool5), np.concatenate(labels), np.vstack(targets))
+        return loss, head_loss(network.layers(pool5), np.concatenate(labels), np.vstack(targets))
 
     def _propose(self, found: Scaled, shown: Shown) -> tuple[Tensor, np.ndarray]:
         """The RPN's loss on one image, and its proposals."""
@@ -158,7 +162,7 @@ class Tuner:
         return loss / max(1, len(on) + len(off)), scale(proposals, 1 / width, 1 / height)
 
     def _state(self, done: int) -> Arrays:
-        state = {"done": np.array(done)}
+        state = {"done": np.array(done), "losses": self.curve.sums}
         for name, weight in self.tuned.items():
             state[name] = weight.numpy(force=True)
             if (momentum := self.optimiser.state[weight].get("momentum_buffer")) is not None:
@@ -173,6 +177,7 @@ class Tuner:
             if (saved := state.get(f"{name}/momentum")) is not None:
                 momentum = torch.empty_like(weight).copy_(torch.from_numpy(saved))
                 self.optimiser.state[weight]["momentum_buffer"] = momentum
+        self.curve.sums[:] = state.get("losses", 0)
         return int(state.get("done", 0))
 
 

@@ -24,6 +24,9 @@ class Dataset(Block):
 
     on_error: Literal["stop", "skip"] = setting("stop", "at faulty images")
     test_share: float = setting(0.2, "held out if there is no test split", gt=0, lt=1)
+    calibration_share: float = setting(
+        0.1, "of the training images, set aside to fit probabilities and thresholds", ge=0, le=0.5
+    )
     seed: Seed = setting(0, "picks the images held out")
 
 

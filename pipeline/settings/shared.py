@@ -64,7 +64,7 @@ class Detect(Block):
     """From scored regions to detections."""
 
     nms_iou: Overlap = setting(0.45, "a box overlapping a surer one by more is dropped")
-    min_score: float = setting(0.002, "lower scores are never reported", ge=0, lt=1)
+    min_score: float = setting(0.002, "regions with lower raw scores are dropped", ge=0, lt=1)
     max_detections: Auto | Annotated[int, Field(ge=1, le=100_000)] = setting(
         "auto", "per image; auto is 100, or more for crowded images"
     )

@@ -10,7 +10,6 @@ from typing import TextIO, get_args
 
 import click
 
-from rcnn.pipeline.detections import THRESHOLD
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import replacing
 from rcnn.pipeline.settings.shared import Device, Precision
@@ -38,9 +37,8 @@ DRAWN_SUFFIX = ".detections.jpg"  # so named, a picture neither replaces an imag
 @click.option(
     "--threshold",
     type=click.FloatRange(0, 1),
-    default=THRESHOLD,
     metavar="T",
-    help="The lowest score reported; use 0 for `rcnn score`.",
+    help="The lowest score reported; use 0 for `rcnn score`. Default: the model's, for each class.",
 )
 @click.option(
     "--proposals",
@@ -55,7 +53,7 @@ def command(
     sources: tuple[Path, ...],
     output: Path | None,
     draw: Path | None,
-    threshold: float,
+    threshold: float | None,
     proposals: Path | None,
     weights: str | None,
     device: Device,

@@ -28,7 +28,9 @@ def parse(text: str | bytes, source: str, keep_comments: bool = False) -> Any:
 def load(path: Path, keep_comments: bool = False) -> dict[str, Any]:
     """The file's top-level keys; an empty file has none."""
     with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1).replace(b"\r\n", b"\n")  # comments would keep theirs
+        data = file.read(MAX_BYTES + 1)
+    if len(data) <= MAX_BYTES:
+        data = data.replace(b"\r\n", b"\n")  # comments would keep theirs
     document = parse(data, str(path), keep_comments)
     if not isinstance(document, dict | None):
         raise InputError(f"{path}: must hold lines of the form `key: value`.")

@@ -68,14 +68,17 @@ STAGES = {
         [*_block("detect"), "${method}.proposals"],
         [
             *(*_TRAINING, paths.BACKBONE, paths.NETWORK, paths.FACTORS, paths.REGION_RULES),
-            *(paths.TEST_FEATURES, paths.SVMS, paths.REGRESSORS),
+            *(paths.TEST_FEATURES, paths.SVMS, paths.REGRESSORS, paths.CALIBRATION_LABELS),
         ],
         [paths.DETECTIONS, paths.MODEL],
     ),
     # With the whole of params.yaml here, a key mistyped anywhere gets checked.
     "evaluate": Stage(
         ["method"],
-        [Path(params.FILE), paths.IMAGES, paths.TEST_LABELS, paths.TEST_FEATURES, paths.DETECTIONS],
+        [
+            *(Path(params.FILE), paths.IMAGES, paths.TEST_LABELS, paths.TEST_FEATURES),
+            *(paths.DETECTIONS, paths.MODEL),
+        ],
         [],
     ),
 }

@@ -15,6 +15,7 @@ from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.learning import finetune
 from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.lessons import Lessons
+from rcnn.pipeline.learning.loss_curve import split_off
 from rcnn.pipeline.networks.device import choose_hardware
 from rcnn.pipeline.settings.frugal import Finetune
 from rcnn.pipeline.store import Shelf
@@ -48,7 +49,9 @@ def train(folder, steps, device="cpu", saved=None, labels=lambda found: found, *
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_it_learns_to_find_objects_in_new_maps(tmp_path, device):
-    weights = train(tmp_path, 80, device)
+    weights, losses = split_off(train(tmp_path, 80, device))
+    assert losses["step"].tolist() == list(range(1, 81))
+    assert losses["rpn"][-10:].mean() < losses["rpn"][:10].mean()
     describe = Describer(weights, RegionRules(source="both", rpn_boxes=20), choose_hardware(device))
     decide = Decider(["a", "b"], head_classifier(weights), np.zeros((2, 513, 4)), 0.45, 0.01, 5)
     for number in range(100, 110):

@@ -9,6 +9,7 @@ from rcnn.pipeline.detection.rules import Architecture
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.lessons import Lessons
+from rcnn.pipeline.learning.loss_curve import split_off
 from rcnn.pipeline.networks.device import choose_hardware
 from rcnn.pipeline.networks.weights import find_weights
 from rcnn.pipeline.papers import tuning
@@ -22,14 +23,23 @@ IMAGE, PROPOSALS = RANDOM.integers(0, 256, (60, 90, 3), np.uint8), random_boxes(
 RPN = Rpn(sizes=[24], boxes=20)
 
 
-def tuned(backbone="resnet18.tv_in1k", device="cpu", saved=None, count=2, rpn=RPN, **settings):
+def tuned(
+    backbone="resnet18.tv_in1k",
+    device="cpu",
+    saved=None,
+    count=2,
+    rpn=RPN,
+    losses=False,
+    **settings,
+):
     examples = [Example("a.png", "a", objects(PROPOSALS[:count], [0, 1][:count]))]
     lessons = Lessons(examples, 2, lambda _: IMAGE, None, lambda _: PROPOSALS)
     maps = PaperMaps(backbone=backbone, scales=[64], bins=2, fc_width=16)
     architecture = Architecture(maps=maps, classes=2, refines=True, rpn=rpn)
     options = PaperFinetune(**{"steps": 3, "regions": 8, "rpn": RPN} | settings)
     saved, weights = saved or checkpoint.Checkpoint(), find_weights(backbone, None)
-    return tuning.tune(lessons, architecture, weights, options, choose_hardware(device), saved)
+    found = tuning.tune(lessons, architecture, weights, options, choose_hardware(device), saved)
+    return found if losses else split_off(found)[0]
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -50,7 +60,7 @@ def test_dinov2_can_be_tuned_too():
 
 
 def test_an_interrupted_run_ends_with_the_same_bytes(tmp_path, monkeypatch):
-    expected, steps, step = pack(tuned(steps=4)), [], tuning.Tuner.step
+    expected, steps, step = pack(tuned(steps=4, losses=True)), [], tuning.Tuner.step
 
     def stopping(self, number, batch):
         steps.append(number)
@@ -63,7 +73,7 @@ def test_an_interrupted_run_ends_with_the_same_bytes(tmp_path, monkeypatch):
     saved = checkpoint.Checkpoint(Shelf(tmp_path, "training", [area], [], 0))
     with pytest.raises(KeyboardInterrupt):
         tuned(steps=4, saved=saved)
-    assert pack(tuned(steps=4, saved=saved)) == expected
+    assert pack(tuned(steps=4, saved=saved, losses=True)) == expected
     assert steps == [0, 1, 2, 2, 3]
 
 

@@ -146,3 +146,10 @@ def test_images_inside_a_project_stay_out_of_git(tmp_path):
     (labels := images.parent / "a.csv").write_text("images/a.png,1,1,20,20,cat\n")
     rcnn("init", labels, "--project", tmp_path)
     assert "data" not in tool(tmp_path, "git", "status", "--porcelain")
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_an_oversized_file_is_refused_whatever_its_line_ends(tmp_path, end):
+    (file := tmp_path / "params.yaml").write_bytes((b"# padding" + end) * 200_000)
+    with pytest.raises(InputError, match="over 1 MiB"):
+        documents.load(file)

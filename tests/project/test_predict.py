@@ -118,3 +118,22 @@ def test_a_folder_of_weights_is_used_and_others_are_refused(project, photo, back
     assert "weights/model.safetensors" in (project / "dvc.yaml").read_text()
     run_stages(project, ["maps", "detect"])
     assert len(Detector.load(project)(photo, threshold=0)) > 0
+
+
+def test_a_list_of_images_gives_a_list(detector, photo):
+    blank = np.zeros((9, 9, 3), np.uint8)
+    for image, found in zip([photo, blank], detector([photo, blank], 0), strict=True):
+        np.testing.assert_allclose(found.scores[:3], detector(image, 0).scores[:3], atol=0.01)
+    assert detector([]) == []
+
+
+def test_each_class_has_a_threshold_that_can_be_replaced(detector, photo):
+    everything = detector(photo, threshold=0)
+    limits = [detector.thresholds[name] for name in everything.labels]
+    assert len(detector(photo)) == (everything.scores >= limits).sum()
+    name = str(everything.labels[-1])
+    found = detector(photo, dict.fromkeys(detector.classes, 1) | {name: 0})
+    assert found.labels.tolist() == [name] * (everything.labels == name).sum()
+    for wrong, message in (50, "from 0 to 1"), ({"unicorn": 0.5}, "no 'unicorn'"):
+        with pytest.raises(InputError, match=message):
+            detector(photo, wrong)
