@@ -25,11 +25,12 @@ frugal_rcnn:  # The default method, by stage.
     max_boxes: 32  # best boxes kept per image
     seed: 0  # reorders close calls
   maps:  # The frozen backbone.
-    backbone: vit_small_patch14_dinov2.lvd142m  # timm's name
+    backbone: auto  # timm's name of a DINOv2; auto follows quality
     weights: null  # folder with model.safetensors; null downloads it
-    patches: auto  # 14-pixel cells per image; auto follows quality
+    patches: auto  # 14-pixel cells per image; auto follows quality and the objects' sizes
+    cell_pixels: auto  # more cells, in tiles, where one would be wider; auto follows the objects' sizes
   finetune:  # The region proposal network (RPN) and the head.
-    steps: auto  # auto follows quality and the number of images
+    steps: auto  # auto follows quality and the number of images and boxes
     learning_rate: 0.0015  # at its peak
     weight_decay: 1.0  # decoupled, as in AdamW
     seed: 0  # of the first weights, the order and the augmentation
@@ -50,7 +51,8 @@ frugal_rcnn:  # The default method, by stage.
     feature_norm: null  # vectors are scaled to this mean length; null leaves them
     min_iou: 0.6  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
-    nms_iou: 0.45  # a box overlapping a surer one by more is dropped
+    nms_iou: 0.5  # a box overlapping a surer one by more is dropped
+    nms_softness: 0.3  # instead, its score fades from this far under nms_iou to as far over it
     min_score: 0.002  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     head_share: 0.7  # of the score; the rest is the SVM's
@@ -118,6 +120,7 @@ rcnn:  # R-CNN (Girshick et al. 2014).
     min_iou: 0.6  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
     nms_iou: 0.3  # a box overlapping a surer one by more is dropped
+    nms_softness: 0.0  # instead, its score fades from this far under nms_iou to as far over it
     min_score: 0.002  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     classifier: svm  # gives the scores (svm | softmax)
@@ -186,6 +189,7 @@ sppnet:  # SPPnet (He et al. 2014).
     min_iou: 0.5  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
     nms_iou: 0.3  # a box overlapping a surer one by more is dropped
+    nms_softness: 0.0  # instead, its score fades from this far under nms_iou to as far over it
     min_score: 0.002  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     classifier: svm  # gives the scores (svm | softmax)
@@ -254,6 +258,7 @@ fast_rcnn:  # Fast R-CNN (Girshick 2015).
     min_iou: 0.6  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
     nms_iou: 0.3  # a box overlapping a surer one by more is dropped
+    nms_softness: 0.0  # instead, its score fades from this far under nms_iou to as far over it
     min_score: 0.002  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     classifier: softmax  # gives the scores (svm | softmax)
@@ -322,6 +327,7 @@ faster_rcnn:  # Faster R-CNN (Ren et al. 2015).
     min_iou: 0.6  # regions from this overlap up are learned from
   detect:  # From scored regions to detections.
     nms_iou: 0.3  # a box overlapping a surer one by more is dropped
+    nms_softness: 0.0  # instead, its score fades from this far under nms_iou to as far over it
     min_score: 0.05  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     classifier: softmax  # gives the scores (svm | softmax)

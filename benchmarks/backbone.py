@@ -6,28 +6,31 @@ from collections.abc import Sequence
 import timm
 import torch
 
-from rcnn.pipeline.networks.backbone import grid_shape
+from rcnn.pipeline.learning.fitting import WHOLE
 from rcnn.pipeline.networks.device import choose_hardware
 from rcnn.pipeline.networks.weights import find_weights
+from rcnn.pipeline.resolution import Resolution
 from rcnn.pipeline.settings import Settings
 
 TIMED = 40  # images; the cost depends on their grids alone, which hardly differ
 
 
 @torch.inference_mode()
-def bare_seconds(sizes: Sequence[tuple[int, int]], count: int) -> dict[str, float]:
+def bare_seconds(
+    sizes: Sequence[tuple[int, int]], count: int, resolution: Resolution = WHOLE[0]
+) -> dict[str, float]:
     """By precision, the time of `count` forward passes on all cores, from an even sample."""
-    name = Settings().frugal_rcnn.maps.backbone
+    name = Settings().backbone
     weights = find_weights(name, None)
     model = timm.create_model(name, checkpoint_path=weights, dynamic_img_size=True).eval()
     sample = [sizes[i * len(sizes) // TIMED] for i in range(TIMED)]
-    grids = [grid_shape(*size, Settings().patches) for size in sample]
+    grids = [resolution.grid(*size) for size in sample]
     seconds = {}
     for dtype in dict.fromkeys([torch.float32, choose_hardware("cpu").dtype]):
         model.to(dtype)
         times = []
         for rows, columns in grids * 2:  # the first round warms up each shape
-            pixels = torch.randn(1, 3, 14 * rows, 14 * columns, dtype=dtype)
+            pixels = torch.randn(1, 3, 14 * rows.cells, 14 * columns.cells, dtype=dtype)
             start = time.perf_counter()
             model.forward_features(pixels)
             times.append(time.perf_counter() - start)

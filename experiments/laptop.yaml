@@ -11,9 +11,9 @@ sppnet:
 fast_rcnn:
   proposals: {max_boxes: 500}
   maps: {backbone: resnet18.tv_in1k, scales: [224], max_side: 400, bins: 4, fc_width: 512}
-  finetune: {steps: 600}
+  finetune: {steps: 1500}
 faster_rcnn:
-  maps: {backbone: resnet18.tv_in1k, scales: [224], max_side: 400, bins: 4, fc_width: 512}
+  maps: {backbone: resnet18.tv_in1k, scales: [375], max_side: 625, bins: 4, fc_width: 512}
   finetune:
     steps: 600
     regions: 64

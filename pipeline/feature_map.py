@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 TAPS = 3  # blocks of the backbone that a map holds, shallowest first, side by side
+DETAIL = 4  # pixels kept along each side of a cell
 
 
 @dataclass(frozen=True)
@@ -16,3 +17,4 @@ class FeatureMap:
 
     codes: np.ndarray  # (rows, columns, channels) int8
     steps: np.ndarray  # (channels,) float32
+    pixels: np.ndarray  # (DETAIL * rows, DETAIL * columns, 3) uint8: the image itself, small

@@ -20,6 +20,7 @@ from rcnn.pipeline.detection.rules import BackboneIdentity, PaperRules, RegionRu
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.fingerprint import file_digest
+from rcnn.pipeline.learning.suggesting import Glimpse, glimpse
 from rcnn.pipeline.networks.backbone import Backbone
 from rcnn.pipeline.networks.device import Hardware, choose_hardware, torch_threads
 from rcnn.pipeline.networks.weights import find_weights
@@ -65,7 +66,7 @@ class Detector:
         location = os.fspath(weights) if weights else _project_weights(file)
         backbone = _backbone(loaded.description.backbone, location, hardware)
         head = Describer(arrays, rules, hardware)
-        return cls(loaded, lambda pixels, searched: head(backbone(pixels), searched))
+        return cls(loaded, lambda rgb, boxes: head(backbone(rgb), rgb.shape[1::-1], boxes))
 
     @property
     def classes(self) -> list[str]:
@@ -75,6 +76,11 @@ class Detector:
     def thresholds(self) -> dict[str, float]:
         """The score from which each class is reported by default."""
         return dict(self._about.calibration.thresholds)
+
+    @property
+    def examples(self) -> dict[str, int]:
+        """The number of training images of each class."""
+        return dict(self._about.examples)
 
     @overload
     def __call__(
@@ -111,6 +117,12 @@ class Detector:
         with torch_threads(max(1, core_count() // max(1, len(image)))):
             found = thread_map(lambda pair: self._detect(*pair), zip(image, given, strict=True))
             return [detections.above(limits) for detections in found]
+
+    def glimpse(self, image: Picture) -> Glimpse:
+        """What `rcnn suggest` needs to know of an image."""
+        pixels = _pixels(image)
+        described = self._describe(pixels, self._proposals(pixels, None))
+        return glimpse(pixels, described, self._decide(described, *pixels.shape[1::-1]))
 
     def _limits(self, threshold: Threshold) -> dict[str, float]:
         if threshold is None:
@@ -157,7 +169,8 @@ def _backbone(wanted: BackboneIdentity, location: str | None, hardware: Hardware
             f"The model was trained on other backbone weights than {file}; name the folder of "
             f"those with SHA-256 {wanted.sha256} in --weights (in Python, weights=)."
         )
-    return Backbone(wanted.name, file, wanted.patches or 0, hardware)
+    assert wanted.resolution  # only a paper's model has none
+    return Backbone(wanted.name, file, wanted.resolution, hardware)
 
 
 def model_file(path: Path) -> Path:

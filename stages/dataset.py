@@ -10,6 +10,8 @@ from rcnn.pipeline.data.dataset import Dataset, load_dataset
 from rcnn.pipeline.data.problems import plural
 from rcnn.pipeline.data.records import save_records
 from rcnn.pipeline.data.setting_aside import set_aside
+from rcnn.pipeline.files import write_text
+from rcnn.pipeline.learning.fitting import needed_resolution
 from rcnn.pipeline.settings import Settings
 from rcnn.stages import paths
 
@@ -32,5 +34,6 @@ def run(settings: Settings) -> list[Path]:
         print("No training image is set aside to calibrate the scores, so they stay raw.")
     train.save(paths.TRAIN_LABELS)
     aside.save(paths.CALIBRATION_LABELS)
+    write_text(paths.RESOLUTION, needed_resolution(train, dataset.images).model_dump_json())
     dataset.test.save(paths.TEST_LABELS)
     return dataset.sources

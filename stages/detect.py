@@ -7,10 +7,11 @@ from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import load_records
 from rcnn.pipeline.detection.deciding import Decider, blend, head_classifier
 from rcnn.pipeline.detection.model import Description, Model, with_factors
-from rcnn.pipeline.detection.rules import BackboneIdentity, max_detections, parse_rules
+from rcnn.pipeline.detection.rules import BackboneIdentity, RegionRules, parse_rules
 from rcnn.pipeline.detection.saving import save_detections
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.learning.calibrating import fit_calibration
+from rcnn.pipeline.learning.fitting import choose, fit_max_detections
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.frugal import FrugalDetect
 from rcnn.pipeline.tables import Table
@@ -31,14 +32,16 @@ def run(settings: Settings) -> None:
         with_ridge, own_offsets = options.regressor == "ridge", options.regressor == "network"
     if with_ridge:
         arrays["regressors"] = regressors["weights"]
+    rules = parse_rules(paths.REGION_RULES.read_bytes())
     decide = Decider(
         train.classes,
         arrays.get("classifier"),
         arrays.get("regressors"),
-        options.nms_iou,
+        options.overlaps,
         options.min_score,
-        max_detections(options, train),
+        choose("detect.max_detections", options.max_detections, fit_max_detections(train)),
         own_offsets,
+        pixels=rules.pixels if isinstance(rules, RegionRules) else None,
     )
 
     features, aside = Table(paths.TEST_FEATURES), Split.load(paths.CALIBRATION_LABELS)
@@ -50,20 +53,20 @@ def run(settings: Settings) -> None:
 
     with threadpool_limits(1):
         # By content, so that renaming the images changes nothing.
-        names = sorted(aside.objects, key=lambda name: unseen[name].sha256)
-        aside = Split(aside.classes, {name: aside.objects[name] for name in names})
-        calibration = fit_calibration(aside, {name: detect(name) for name in names})
+        aside = aside.part(sorted(aside.objects, key=lambda name: unseen[name].sha256))
+        calibration = fit_calibration(aside, {name: detect(name) for name in aside.objects})
         found = (calibration(detect(name)) for name in unseen)
         save_detections(paths.DETECTIONS, list(unseen), found, train.classes)
 
     description = Description(
         method=settings.method,
         classes=train.classes,
+        examples=train.image_counts(),
         backbone=BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()),
         proposals=settings.chosen.proposals.model_copy(update={"file": None}),
-        regions=parse_rules(paths.REGION_RULES.read_bytes()),
+        regions=rules,
         own_offsets=decide.own_offsets,
-        nms_iou=decide.nms_iou,
+        overlaps=decide.overlaps,
         min_score=decide.min_score,
         max_detections=decide.max_detections,
         calibration=calibration,

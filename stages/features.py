@@ -11,13 +11,20 @@ from rcnn.pipeline.boxes import NO_BOXES
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import ImageRecord, load_records, read_record
 from rcnn.pipeline.detection.model import with_factors
-from rcnn.pipeline.detection.rules import Architecture, PaperRules, Rules, region_rules
+from rcnn.pipeline.detection.rules import (
+    Architecture,
+    BackboneIdentity,
+    PaperRules,
+    RegionRules,
+    Rules,
+)
 from rcnn.pipeline.disk import require_space
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.hdf5 import read_hdf5
 from rcnn.pipeline.learning.examples import examples
+from rcnn.pipeline.learning.fitting import choose, fit_rpn_boxes
 from rcnn.pipeline.networks.device import Hardware, choose_hardware, torch_threads
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.settings import Settings
@@ -35,7 +42,7 @@ Describe = Callable[[ImageRecord, np.ndarray, np.ndarray], Arrays]  # with propo
 def run(settings: Settings) -> None:
     records, train = load_records(paths.IMAGES), Split.load(paths.TRAIN_LABELS)
     hardware = choose_hardware(settings.device, settings.precision)
-    rules, describer = _describer(settings, train, hardware)
+    rules, describer = _describer(settings, train, records, hardware)
     by_hash, proposals = {record.sha256: record for record in records}, Table(paths.PROPOSALS)
 
     # Only a training image's objects become regions: a test image's labels are never read.
@@ -64,14 +71,23 @@ def run(settings: Settings) -> None:
     shelf.clear()  # it served only to resume from
 
 
-def _describer(settings: Settings, train: Split, hardware: Hardware) -> tuple[Rules, Describe]:
+def _describer(
+    settings: Settings, train: Split, records: list[ImageRecord], hardware: Hardware
+) -> tuple[Rules, Describe]:
     options, weights = settings.chosen.features, unpack(paths.NETWORK.read_bytes())
     if not isinstance(options, PaperFeatures):
         from rcnn.pipeline.detection.describing import Describer
 
-        head = Describer(weights, region_rules(options, train), hardware)
+        resolution = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()).resolution
+        largest = max(r.width * r.height for r in records if r.name in train.objects)
+        regions = RegionRules(
+            source=options.regions,
+            rpn_boxes=choose("features.rpn_boxes", options.rpn_boxes, fit_rpn_boxes(train)),
+            pixels=largest if resolution and resolution.cell_pixels else None,
+        )
+        head = Describer(weights, regions, hardware)
         write_bytes(paths.FACTORS, pack({}))
-        return head.rules, lambda record, *boxes: head(FeatureMap(**_maps(record)), *boxes)
+        return regions, lambda r, *boxes: head(FeatureMap(**_maps(r)), (r.width, r.height), *boxes)
 
     from rcnn.pipeline.papers.compressing import factors
     from rcnn.pipeline.papers.describing import PaperDescriber

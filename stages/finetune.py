@@ -1,5 +1,6 @@
 """Train the network: the default method's RPN and head, or the layers that a paper tunes."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,14 +14,15 @@ from rcnn.pipeline.disk import require_space
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import digest, file_digest
-from rcnn.pipeline.hdf5 import read_hdf5
+from rcnn.pipeline.hdf5 import read_hdf5, read_shape
 from rcnn.pipeline.learning.examples import examples
+from rcnn.pipeline.learning.fitting import choose, fit_steps
 from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.learning.loss_curve import split_off
 from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.parallel import thread_map
+from rcnn.pipeline.resolution import views
 from rcnn.pipeline.settings import Settings
-from rcnn.pipeline.settings.frugal import PRESETS
 from rcnn.pipeline.settings.papers import Paper
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import Table
@@ -29,7 +31,7 @@ from rcnn.stages.resuming import NETWORK_LIBRARIES
 
 RESULT = "network"
 HEAD_BYTES = 6e6  # of the default method's weights
-WHITENED_SHARE = 0.7  # of a cached map's size: 800 bytes a cell for 1,152
+WHITENED_SHARE = 0.75  # of a cached map's size: 896 bytes a cell for 1,200
 
 # How to train, what else than the lessons shapes the result, and the bytes of scratch and weights.
 Plan = tuple[Callable[[Hardware, Checkpoint], Arrays], object, float, float]
@@ -73,10 +75,12 @@ def run(settings: Settings) -> None:
 
 
 def _frugal(settings: Settings, lessons: Lessons, maps: list[Path]) -> Plan:
-    from rcnn.pipeline.learning.finetune import finetune, step_count
+    from rcnn.pipeline.learning.finetune import finetune
 
     options = settings.frugal_rcnn.finetune
-    steps = step_count(options, len(lessons.examples), PRESETS[settings.quality].effort)
+    shown = sum(views(math.prod(read_shape(file, "codes")[:2])) for file in maps)
+    boxes = sum(int((~example.objects.difficult).sum()) for example in lessons.examples)
+    steps = choose("finetune.steps", options.steps, fit_steps(shown, boxes, settings.quality))
     scratch = WHITENED_SHARE * sum(file.stat().st_size for file in maps)
     return partial(finetune, lessons, options, steps, paths.FINETUNE), steps, scratch, HEAD_BYTES
 

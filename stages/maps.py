@@ -9,7 +9,9 @@ from rcnn.pipeline.disk import require_space
 from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.hdf5 import to_hdf5
+from rcnn.pipeline.learning.fitting import choose, fit_resolution
 from rcnn.pipeline.networks.weights import find_weights
+from rcnn.pipeline.resolution import Resolution
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.papers import PaperMaps
 from rcnn.pipeline.store import Shelf, store_folder
@@ -20,9 +22,17 @@ LIBRARIES = ["torch", "torchvision", "timm", "Pillow", "opencv-contrib-python-he
 
 def run(settings: Settings) -> list[Path]:
     options = settings.chosen.maps
-    weights = find_weights(options.backbone, options.weights)
-    patches = None if isinstance(options, PaperMaps) else settings.patches
-    identity = BackboneIdentity(name=options.backbone, sha256=file_digest(weights), patches=patches)
+    weights, resolution = find_weights(settings.backbone, options.weights), None
+    if not isinstance(options, PaperMaps):
+        needed = Resolution.model_validate_json(paths.RESOLUTION.read_bytes())
+        patches, cell_pixels = fit_resolution(needed, settings.quality)
+        resolution = Resolution(
+            patches=choose("maps.patches", options.patches, patches),
+            cell_pixels=choose("maps.cell_pixels", options.cell_pixels, cell_pixels),
+        )
+    identity = BackboneIdentity(
+        name=settings.backbone, sha256=file_digest(weights), resolution=resolution
+    )
     if not isinstance(options, PaperMaps) or options.cache:
         _cache_maps(settings, weights, identity)
     write_text(paths.BACKBONE, identity.model_dump_json())
@@ -37,19 +47,24 @@ def _cache_maps(settings: Settings, weights: Path, identity: BackboneIdentity) -
     options, hardware = settings.chosen.maps, choose_hardware(settings.device, settings.precision)
     recipe: list[object] = [identity.model_dump(), hardware.identity()]
     backbone: Backbone | FrozenConvolutions
-    if isinstance(options, PaperMaps):
+    if identity.resolution:
+        backbone = Backbone(identity.name, weights, identity.resolution, hardware)
+    elif isinstance(options, PaperMaps):
         backbone = FrozenConvolutions(options, weights, hardware)
         recipe += [options.scales, options.max_side]
-    else:
-        backbone = Backbone(options.backbone, weights, settings.patches, hardware)
     code = [type(backbone), read_record, to_hdf5]
     shelf = Shelf(store_folder(settings.store), "maps", code, LIBRARIES, recipe)
 
     records = {record.sha256: record for record in load_records(paths.IMAGES)}
-    keys, size = sorted(records), backbone.map_bytes()
-    new = len(shelf.missing(keys))
-    require_space("Storing the maps", (shelf.folder, new * size), (paths.MAPS, len(keys) * size))
-    print(f"Maps: {new:,} to compute ({hardware}), {len(keys) - new:,} in the store", flush=True)
+    keys = sorted(records)
+    new, sizes = (
+        shelf.missing(keys),
+        {k: backbone.map_bytes(r.width, r.height) for k, r in records.items()},
+    )
+    needs = (shelf.folder, sum(sizes[key] for key in new)), (paths.MAPS, sum(sizes.values()))
+    require_space("Storing the maps", *needs)
+    stored = len(keys) - len(new)
+    print(f"Maps: {len(new):,} to compute ({hardware}), {stored:,} in the store", flush=True)
 
     def compute(some: list[str]) -> Generator[bytes, None, None]:
         data = Path(settings.data.path)

@@ -27,6 +27,6 @@ def real_data():
 def backbone_weights():
     """The default backbone's weights, which are downloaded once (88 MB)."""
     from rcnn.pipeline.networks.weights import find_weights
-    from rcnn.pipeline.settings.frugal import Maps
+    from rcnn.pipeline.settings import Settings
 
-    return find_weights(Maps().backbone, None)
+    return find_weights(Settings().backbone, None)

@@ -5,7 +5,7 @@ import torchvision
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rcnn.pipeline.nms import nms
+from rcnn.pipeline.nms import nms, soft_nms
 
 
 def scene(seed, count):
@@ -21,8 +21,18 @@ def test_equals_torchvision(seed, count, iou):
     tensors = [torch.from_numpy(array) for array in (boxes, scores, groups)]
     assert nms(boxes, scores, iou).tolist() == torchvision.ops.nms(*tensors[:2], iou).tolist()
     expected = torchvision.ops.batched_nms(*tensors, iou).tolist()
-    assert nms(boxes, scores, iou, groups).tolist() == expected
-    assert nms(boxes, scores, iou, groups, limit=7).tolist() == expected[:7]
+    for limit in 7, 1000:
+        kept, left = soft_nms(boxes, scores + 1, (iou, iou), groups, limit, 0)
+        assert kept.tolist() == expected[:limit]
+        assert (left == scores[kept] + 1).all()
+
+
+def test_scores_fade_with_the_overlap():
+    boxes = np.array([[0, 0, 10, height] for height in (10, 9, 5, 1)] + [[0, 0, 10, 10]])
+    scores, groups = np.array([0.9, 0.8, 0.7, 0.4, 0.1]), np.array([0, 0, 0, 0, 1])
+    kept, left = soft_nms(boxes, scores, (0.2, 0.8), groups, 9, 0.05)
+    assert kept.tolist() == [0, 3, 2, 4]
+    assert left == pytest.approx([0.9, 0.4, 0.35, 0.1])
 
 
 @pytest.mark.parametrize(("iou", "kept"), [(0.5, [0, 1]), (0.49, [0])])

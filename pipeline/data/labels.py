@@ -1,5 +1,7 @@
 """The objects in a split's images, and the file that carries them between stages."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +34,16 @@ class Split:
 
     classes: list[str]
     objects: dict[str, Objects]
+
+    def part(self, names: Iterable[str]) -> "Split":
+        """These images alone, in this order."""
+        return Split(self.classes, {name: self.objects[name] for name in names})
+
+    def image_counts(self) -> dict[str, int]:
+        """By class, the number of images with an object of it that is not difficult."""
+        shown = (set(found.labels[~found.difficult].tolist()) for found in self.objects.values())
+        counts = Counter(label for labels in shown for label in labels)
+        return {name: counts[label] for label, name in enumerate(self.classes)}
 
     def save(self, path: Path) -> None:
         objects = {

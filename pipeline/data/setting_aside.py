@@ -32,6 +32,6 @@ def set_aside(
             aside.update(names[content])
             room -= 1
     return (
-        Split(split.classes, {n: found for n, found in split.objects.items() if n not in aside}),
-        Split(split.classes, {n: found for n, found in split.objects.items() if n in aside}),
+        split.part(name for name in split.objects if name not in aside),
+        split.part(name for name in split.objects if name in aside),
     )

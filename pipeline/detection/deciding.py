@@ -1,14 +1,15 @@
 """From described regions to detections; every method's evaluation and prediction end here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import area, clip, decode, scale
 from rcnn.pipeline.detection.calibration import Calibration, sigmoid
+from rcnn.pipeline.detection.rules import allowance
 from rcnn.pipeline.detections import Detections
-from rcnn.pipeline.nms import nms
+from rcnn.pipeline.nms import soft_nms
 
 MARGIN_LOGIT = 2  # an SVM's margin, 1, counts as this logit
 CANDIDATES_PER_DETECTION = 10  # that reach NMS, at most
@@ -40,11 +41,12 @@ class Decider:
     classes: list[str]
     classifier: np.ndarray | None
     regressors: np.ndarray | None
-    nms_iou: float
+    overlaps: tuple[float, float]  # see `soft_nms`
     min_score: float
     max_detections: int
     own_offsets: bool = True
     calibration: Calibration | None = None
+    pixels: int | None = None  # see `RegionRules`
 
     def __call__(self, described: Arrays, width: int, height: int) -> Detections:
         """The detections in an image of the given size, surest first, with scores from 0 to 1."""
@@ -55,14 +57,18 @@ class Decider:
         scores = sigmoid(logits.astype(np.float64))  # in float32, the surest would tie at 1
         rows, labels = np.nonzero(scores > self.min_score)
         best = np.argsort(-scores[rows, labels], kind="stable")
-        best = best[: CANDIDATES_PER_DETECTION * self.max_detections]
+        limit = allowance(self.max_detections, self.pixels, width, height)
+        best = best[: CANDIDATES_PER_DETECTION * limit]
         rows, labels = rows[best], labels[best]
 
         boxes = decode(described["regions"][rows], self._offsets(described, rows, labels))
         boxes = scale(clip(boxes, 1, 1), width, height)
         found = Detections(boxes, scores[rows, labels], np.array(self.classes)[labels])
         found, labels = found[area(boxes) > 0], labels[area(boxes) > 0]
-        found = found[nms(found.boxes, found.scores, self.nms_iou, labels, self.max_detections)]
+        kept, scores = soft_nms(
+            found.boxes, found.scores, self.overlaps, labels, limit, self.min_score
+        )
+        found = replace(found[kept], scores=scores)
         return self.calibration(found) if self.calibration else found
 
     def _offsets(self, described: Arrays, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:

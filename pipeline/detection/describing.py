@@ -1,21 +1,25 @@
 """From a map to regions and a vector for each; training and prediction both come through here."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import nn
 
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import NO_BOXES, area, clip, decode, scale
-from rcnn.pipeline.detection.rules import RegionRules
+from rcnn.pipeline.detection.rules import RegionRules, allowance
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.learning.lessons import require_finite
 from rcnn.pipeline.networks.device import Hardware
-from rcnn.pipeline.networks.network import Network
+from rcnn.pipeline.networks.network import Network, Scene
 from rcnn.pipeline.networks.whitening import Whitening
 from rcnn.pipeline.nms import nms
+from rcnn.pipeline.resolution import views
 
 SAME_REGION_IOU = 0.9  # once moved, many regions coincide
 REGIONS_AT_ONCE = 512
+BLOCK = 32  # cells along the side of a block, whose regions are pooled together
 ROUNDING = 16  # of the number of regions run, since each new shape costs a compilation
 
 
@@ -33,45 +37,64 @@ class Describer(nn.Module):
 
     @torch.inference_mode()
     def forward(
-        self, found: FeatureMap, searched: np.ndarray, given: np.ndarray = NO_BOXES
+        self,
+        found: FeatureMap,
+        size: Sequence[int],
+        searched: np.ndarray,
+        given: np.ndarray = NO_BOXES,
     ) -> Arrays:
         """`regions` (n, 4) float32, their `vectors` float16, and the head's `offsets` for them.
 
         The head moves each proposal first, so that the box described is close to the box reported.
 
         Args:
+            size: the image's width and height.
             searched: Selective Search's boxes.
             given: boxes to describe as they are, after the others: a training image's objects.
         """
+        count = allowance(self.rules.rpn_boxes, self.rules.pixels, *size)
         with self.hardware.turn():
-            return require_finite(self._describe(found, searched, given))
+            return require_finite(self._describe(found, count, searched, given))
 
-    def _describe(self, found: FeatureMap, searched: np.ndarray, given: np.ndarray) -> Arrays:
-        scene = self.network.survey(self.whitening(found))
+    def _describe(
+        self, found: FeatureMap, count: int, searched: np.ndarray, given: np.ndarray
+    ) -> Arrays:
+        scene = self.network.survey(self.whitening.read(found))
         rows, columns = found.codes.shape[:2]
-
-        def judge(regions: np.ndarray) -> list[np.ndarray]:
-            padded = np.resize(regions, (len(regions) + -len(regions) % ROUNDING, 4))
-            pieces = np.split(padded, range(REGIONS_AT_ONCE, len(padded), REGIONS_AT_ONCE))
-            verdicts = zip(*(self.network.judge(scene, piece) for piece in pieces), strict=True)
-            return [torch.cat(part)[: len(regions)].float().numpy(force=True) for part in verdicts]
-
         proposed = []
         if self.rules.source != "selective_search":
-            proposed.append(scene.proposals(self.rules.rpn_boxes))
+            proposed.append(scene.proposals(count))
         if self.rules.source != "rpn":
             proposed.append(scale(searched, columns, rows))
         regions = np.vstack(proposed)
         if not len(regions):  # a file of proposals had none for this image
             regions = np.array([[0, 0, columns, rows]], np.float32)
-        _, logits, offsets = judge(regions)
+        _, logits, offsets = self._judge(scene, regions)
         moved = clip(decode(regions, offsets), columns, rows)
         moved = np.where(area(moved)[:, None] > 0, moved, regions)
         moved = moved[nms(moved, logits.max(axis=1), SAME_REGION_IOU)]
         regions = np.vstack([moved, scale(given, columns, rows)])
-        vectors, _, offsets = judge(regions)
+        vectors, _, offsets = self._judge(scene, regions)
         return {
             "regions": scale(regions, 1 / columns, 1 / rows),
             "vectors": vectors.astype(np.float16),
             "offsets": offsets,
         }
+
+    def _judge(self, scene: Scene, regions: np.ndarray) -> list[np.ndarray]:
+        """The head's verdicts. Pooling costs the regions times the cells, so a large map's regions
+        go block by block, each with only the cells that it touches."""
+        rows, columns = scene.deep.shape[:2]
+        is_large = views(rows * columns) > 1
+        x, y = (regions[:, :2] + regions[:, 2:]).T // (2 * BLOCK)
+        blocks = (y * columns + x) * is_large
+        order = np.argsort(blocks, kind="stable")
+        verdicts = []
+        for block in np.split(regions[order], np.flatnonzero(np.diff(blocks[order])) + 1):
+            for piece in np.split(block, range(REGIONS_AT_ONCE, len(block), REGIONS_AT_ONCE)):
+                padded = np.resize(piece, (len(piece) + -len(piece) % ROUNDING, 4))
+                part = scene.around(piece) if is_large else scene
+                judged = self.network.judge(part, torch.from_numpy(padded).to(scene.boxes))
+                verdicts.append([column[: len(piece)] for column in judged])
+        columns_of = zip(*verdicts, strict=True)
+        return [torch.cat(c).float().numpy(force=True)[np.argsort(order)] for c in columns_of]

@@ -16,7 +16,7 @@ from safetensors import SafetensorError, safe_open
 from rcnn.pipeline.arrays import Arrays, pack
 from rcnn.pipeline.detection.calibration import Calibration
 from rcnn.pipeline.detection.deciding import Decider
-from rcnn.pipeline.detection.rules import BackboneIdentity, Rules
+from rcnn.pipeline.detection.rules import BackboneIdentity, RegionRules, Rules
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import write_bytes
 from rcnn.pipeline.fingerprint import digest
@@ -34,11 +34,12 @@ class Version(BaseModel):
 class Description(Version):
     method: Method
     classes: list[str]
+    examples: dict[str, int]  # the training images of each class
     backbone: BackboneIdentity
     proposals: Proposals
     regions: Rules
     own_offsets: bool  # see `Decider`
-    nms_iou: float
+    overlaps: tuple[float, float]
     min_score: float
     max_detections: Annotated[int, Field(ge=1)]
     calibration: Calibration
@@ -58,11 +59,12 @@ class Model:
             about.classes,
             self.arrays.get("classifier"),
             self.arrays.get("regressors"),
-            about.nms_iou,
+            about.overlaps,
             about.min_score,
             about.max_detections,
             about.own_offsets,
             about.calibration,
+            about.regions.pixels if isinstance(about.regions, RegionRules) else None,
         )
 
     def save(self, path: Path) -> None:

@@ -2,23 +2,17 @@
 
 from typing import Annotated
 
-import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter
 
-from rcnn.pipeline.data.labels import Split
-from rcnn.pipeline.settings.frugal import Features, Patches, RegionSource
+from rcnn.pipeline.resolution import Resolution
+from rcnn.pipeline.settings.frugal import RegionSource
 from rcnn.pipeline.settings.papers import BackboneName, PaperFeatures, PaperMaps, Rpn
-from rcnn.pipeline.settings.shared import Detect
-
-MIN_RPN_BOXES = 64
-MAX_RPN_BOXES = 5000
-MIN_DETECTIONS = 100  # as many as COCO's metrics count
 
 
 class BackboneIdentity(BaseModel):
     name: BackboneName
     sha256: str  # of its weights file
-    patches: Patches | None = None  # of the default method
+    resolution: Resolution | None = None  # of the default method
 
 
 class RegionRules(BaseModel):
@@ -26,6 +20,9 @@ class RegionRules(BaseModel):
 
     source: RegionSource
     rpn_boxes: Annotated[int, Field(ge=1)]
+    # Where images are tiled, the largest training image's pixels. A larger image gets more regions
+    # and detections, in proportion.
+    pixels: Annotated[int, Field(ge=1)] | None = None
 
 
 class Architecture(BaseModel):
@@ -46,20 +43,6 @@ Rules = RegionRules | PaperRules
 parse_rules = TypeAdapter[Rules](Rules).validate_json
 
 
-def region_rules(settings: Features, train: Split) -> RegionRules:
-    count = settings.rpn_boxes
-    if count == "auto":
-        count = min(max(MIN_RPN_BOXES, 6 * crowding(train)), MAX_RPN_BOXES)
-    return RegionRules(source=settings.regions, rpn_boxes=count)
-
-
-def max_detections(settings: Detect, train: Split) -> int:
-    if settings.max_detections == "auto":
-        return max(MIN_DETECTIONS, 4 * crowding(train))
-    return settings.max_detections
-
-
-def crowding(split: Split) -> int:
-    """The number of objects in a crowded image: one in a hundred has more."""
-    counts = [len(objects) for objects in split.objects.values()]
-    return int(np.quantile(counts, 0.99, method="higher"))
+def allowance(count: int, pixels: int | None, width: int, height: int) -> int:
+    """What a count per image becomes in an image of this size; see `RegionRules.pixels`."""
+    return max(count, count * width * height // pixels) if pixels else count

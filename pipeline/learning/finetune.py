@@ -18,30 +18,25 @@ from torch import Tensor
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import mirror_boxes, scale
 from rcnn.pipeline.checkpoint import Checkpoint
+from rcnn.pipeline.data.labels import Objects
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.learning.examples import Example
+from rcnn.pipeline.learning.fitting import BATCH
 from rcnn.pipeline.learning.inputs import Inputs
-from rcnn.pipeline.learning.lessons import Lessons, diverged
+from rcnn.pipeline.learning.lessons import Lessons, diverged, showing
 from rcnn.pipeline.learning.loss_curve import LossCurve
 from rcnn.pipeline.learning.losses import head_loss, rpn_loss
 from rcnn.pipeline.learning.optimiser import Learner
+from rcnn.pipeline.learning.windows import boxes_within, draw_window, objects_within
 from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.pipeline.networks.network import Network
-from rcnn.pipeline.networks.whitening import CHANNELS, SAMPLE_IMAGES, Whitening, mirror
+from rcnn.pipeline.networks.whitening import CHANNELS, COARSE, SAMPLE_IMAGES, Whitening, mirror
 from rcnn.pipeline.parallel import core_count, progress, thread_map
+from rcnn.pipeline.resolution import views
 from rcnn.pipeline.settings.frugal import Finetune
 
-BATCH = 4  # images a step
 WARM_UP = 0.1  # the share of the steps in which the rate rises; it then falls to zero
 CHANNEL_DROPOUT = 0.1
-
-
-def step_count(settings: Finetune, images: int, effort: float) -> int:
-    """Unless set, the steps grow as the root of the number of images: 1,265 for 1,000 images,
-    which is 5 epochs. From 3 epochs on they grow in proportion."""
-    if settings.steps != "auto":
-        return settings.steps
-    return round(effort * max(250, 40 * math.sqrt(images), 3 * images / BATCH))
 
 
 def finetune(
@@ -70,7 +65,7 @@ def finetune(
         def whiten(key: str) -> Tensor:
             found = feature_map(key)
             with hardware.turn():
-                return whitening(found).cpu()
+                return whitening.read(found).cpu()
 
         whitened = thread_map(whiten, hashes)
         with closing(Inputs(progress(whitened, "Whitening", len(hashes)), scratch)) as inputs:
@@ -84,7 +79,9 @@ class Trainer:
     ) -> None:
         self.lessons, self.inputs, self.settings = lessons, inputs, settings
         self.steps, self.curve = steps, LossCurve(steps)
-        self.usual_count = float(np.mean([np.sum(~e.objects.difficult) for e in lessons.examples]))
+        counts = [views(math.prod(inputs.shape(i))) for i in range(len(lessons.examples))]
+        self.shown = np.repeat(np.arange(len(counts)), counts)  # the examples of an epoch
+        self.usual_count = sum(np.sum(~e.objects.difficult) for e in lessons.examples) / sum(counts)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
             self.network = Network(lessons.classes).to(hardware.device)
@@ -113,28 +110,36 @@ class Trainer:
 
     def _gradients(self, draw: int) -> tuple[list[float], tuple[Tensor, ...]]:
         """The two losses and the gradients on the `draw`th image shown since the start."""
-        index, random = self.lessons.draw(self.settings.seed, draw)
-        example = self.lessons.examples[index]
-        cells = self.inputs[index].to(self.network.stem.weight)
-        objects = example.objects[random.permutation(len(example.objects))]
-        boxes, searched = objects.boxes, self.lessons.searched(example.sha256)
-        if random.random() < 0.5:
-            cells, boxes, searched = (
-                mirror(cells),
-                mirror_boxes(boxes, 1),
-                mirror_boxes(searched, 1),
-            )
-        rows, columns = cells.shape[:2]
-        objects = replace(objects, boxes=scale(boxes, columns, rows))
+        place, random = showing(self.settings.seed, draw, len(self.shown))
+        example = self.lessons.examples[self.shown[place]]
+        cells, objects, searched = self._view(self.shown[place], random)
         kept = (random.random(CHANNELS) > CHANNEL_DROPOUT) / (1 - CHANNEL_DROPOUT)
+        kept[COARSE:] = 1
 
         scene = self.network.survey(cells.mul_(torch.from_numpy(kept).to(cells.dtype).to(cells)))
         self._check(scene.boxes.sum() + scene.logits.sum(), draw, example)
         rpn = rpn_loss(scene, objects, self.usual_count)
-        head = head_loss(self.network, scene, objects, scale(searched, columns, rows), random)
+        head = head_loss(self.network, scene, objects, searched, random)
         self._check(loss := rpn + head, draw, example)
         weights = [learner.weight for learner in self.learners.values()]
         return [rpn.item(), head.item()], torch.autograd.grad(loss, weights)
+
+    def _view(self, index: int, random: np.random.Generator) -> tuple[Tensor, Objects, np.ndarray]:
+        """An example's map or a window of it, perhaps mirrored, with its objects and proposals."""
+        example, (rows, columns) = self.lessons.examples[index], self.inputs.shape(index)
+        objects = example.objects[random.permutation(len(example.objects))]
+        objects = replace(objects, boxes=scale(objects.boxes, columns, rows))
+        searched = scale(self.lessons.searched(example.sha256), columns, rows)
+        window = np.array([0, 0, columns, rows])
+        if views(rows * columns) > 1:
+            window = draw_window(rows, columns, objects, random)
+            objects, searched = objects_within(objects, window), boxes_within(searched, window)
+        cells = self.inputs.read(index, window).to(self.network.stem.weight)
+        if random.random() < 0.5:
+            width = cells.shape[1]
+            cells, searched = mirror(cells), mirror_boxes(searched, width)
+            objects = replace(objects, boxes=mirror_boxes(objects.boxes, width))
+        return cells, objects, searched
 
     def _check(self, value: Tensor, draw: int, example: Example) -> None:
         if not value.isfinite():

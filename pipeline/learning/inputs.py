@@ -21,12 +21,19 @@ class Inputs:
             self.places.append((self.file.tell(), tensor.shape))
             self.file.write(tensor.half().numpy(force=True).data)
 
-    def __getitem__(self, index: int) -> Tensor:
-        start, shape = self.places[index]
-        array = np.empty(shape, np.float16)
+    def shape(self, index: int) -> tuple[int, int]:
+        """The rows and columns of a map."""
+        rows, columns, _ = self.places[index][1]
+        return rows, columns
+
+    def read(self, index: int, window: np.ndarray) -> Tensor:
+        """The cells of a map that lie in a box."""
+        (start, (_, columns, channels)), (left, top, right, bottom) = self.places[index], window
+        array = np.empty((bottom - top, right - left, channels), np.float16)
         with self.lock:
-            self.file.seek(start)
-            self.file.readinto(array.data)
+            for row, run in enumerate([array] if right - left == columns else array, top):
+                self.file.seek(start + (row * columns + left) * channels * array.itemsize)
+                self.file.readinto(run.data)
         return torch.from_numpy(array)
 
     def close(self) -> None:

@@ -24,10 +24,11 @@ class Lessons:
     maps: Callable[..., Arrays]  # what the `maps` stage cached: the arrays named next, or all
     searched: Callable[[str], np.ndarray]  # its proposals, as fractions of its sides
 
-    def draw(self, seed: int, number: int) -> tuple[int, np.random.Generator]:
-        """Which example is the `number`th shown, and that showing's own random stream."""
-        epoch, place = divmod(number, len(self.examples))
-        return _order(seed, epoch, len(self.examples))[place], _stream(seed, 1, number)
+
+def showing(seed: int, number: int, count: int) -> tuple[int, np.random.Generator]:
+    """Which of `count` is the `number`th shown, and that showing's own random stream."""
+    epoch, place = divmod(number, count)
+    return _order(seed, epoch, count)[place], _stream(seed, 1, number)
 
 
 def diverged(step: int, names: list[str]) -> InputError:

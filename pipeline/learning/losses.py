@@ -24,6 +24,7 @@ TARGET_IOUS = 0.35, 0.85  # between these, a class's target rises from 0 to 1
 REFINED_IOU = 0.4  # regions over this learn their object's box
 IGNORED_IOU = 0.5  # regions over this with a difficult object teach nothing
 MEAN_DROPOUT = 0.3
+BOX_WEIGHT = 4  # of the head's box loss, against its classes'
 HEAD_WEIGHT = 1 / 16  # of one region
 
 
@@ -32,7 +33,7 @@ def rpn_loss(scene: Scene, objects: Objects, usual_count: float) -> Tensor:
 
     `usual_count`, the mean number of objects in a training image, steadies the loss's scale.
     """
-    centres, boxes = cell_centres(*scene.local.shape[:2]), objects.boxes[~objects.difficult]
+    centres, boxes = cell_centres(*scene.deep.shape[:2]).numpy(), objects.boxes[~objects.difficult]
     cells, owners, overlaps = assign(centres, scene.boxes.numpy(force=True), boxes[:MAX_OBJECTS])
     targets = np.zeros(len(centres), np.float32)
     targets[cells] = overlaps
@@ -73,7 +74,7 @@ def head_loss(
     regions = _sample_regions(scene, counted.boxes, searched, random)
     kept = random.random((len(regions), WIDTHS[-1]), np.float32) > MEAN_DROPOUT
     dropout = torch.from_numpy(kept).to(scene.deep) / (1 - MEAN_DROPOUT)
-    _, logits, offsets = network.judge(scene, regions, dropout)
+    _, logits, offsets = network.judge(scene, torch.from_numpy(regions).to(scene.boxes), dropout)
 
     overlaps, matches = best_match(regions, counted.boxes)
     hard = best_match(regions, objects.boxes[objects.difficult])[0]
@@ -83,13 +84,15 @@ def head_loss(
     loss = focal_losses(logits, targets, 1.5)[np.flatnonzero(teaches)].sum()
     rows = np.flatnonzero(teaches & (overlaps > REFINED_IOU))
     refined = _refined(regions[rows], offsets[rows])
-    return (loss + giou_losses(refined, counted.boxes[matches[rows]]).sum()) * HEAD_WEIGHT
+    return (
+        loss + BOX_WEIGHT * giou_losses(refined, counted.boxes[matches[rows]]).sum()
+    ) * HEAD_WEIGHT
 
 
 def _sample_regions(
     scene: Scene, boxes: np.ndarray, searched: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    rows, columns = scene.local.shape[:2]
+    rows, columns = scene.deep.shape[:2]
     chosen = boxes[np.resize(random.permutation(len(boxes)), JITTERED_REGIONS * bool(len(boxes)))]
     jitter = JITTER * random.standard_normal(chosen.shape, np.float32)
     others = np.vstack([decode(chosen, jitter), random.permutation(searched)[:SEARCH_REGIONS]])

@@ -1,11 +1,10 @@
 """The frozen backbone: from images to feature maps."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import safetensors.torch
@@ -16,20 +15,21 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from rcnn.pipeline.errors import InputError
-from rcnn.pipeline.feature_map import FeatureMap
+from rcnn.pipeline.feature_map import DETAIL, FeatureMap
 from rcnn.pipeline.networks.device import Hardware, cpu_features, torch_threads
 from rcnn.pipeline.parallel import thread_map
+from rcnn.pipeline.resolution import MAX_WHOLE, Axis, Resolution
 
 Item = TypeVar("Item")
 
 ACCELERATOR_BATCH = 16
 
 
-def grid_shape(width: int, height: int, patches: int) -> tuple[int, int]:
-    """The (rows, columns) of about `patches` cells that keep the image's proportions."""
-    short = max(1, round(math.sqrt(patches * min(width, height) / max(width, height))))
-    long = round(patches / short)
-    return (short, long) if width >= height else (long, short)
+class Resized(NamedTuple):
+    """An image stretched to a whole number of cells."""
+
+    pixels: np.ndarray
+    grid: tuple[Axis, Axis]
 
 
 class Backbone:
@@ -37,8 +37,10 @@ class Backbone:
 
     model: Any  # timm's VisionTransformer
 
-    def __init__(self, name: str, weights: Path, patches: int, hardware: Hardware) -> None:
-        self.patches, self.hardware = patches, hardware
+    def __init__(
+        self, name: str, weights: Path, resolution: Resolution, hardware: Hardware
+    ) -> None:
+        self.resolution, self.hardware = resolution, hardware
         with torch.device("meta"):  # skips the random initialisation
             self.model = timm.create_model(name, dynamic_img_size=True)
         try:
@@ -49,6 +51,7 @@ class Backbone:
                 f"replace it with model.safetensors of https://huggingface.co/timm/{name}."
             ) from None
         self.model.eval().requires_grad_(False).to(hardware.device, hardware.dtype)
+        self.side: int = self.model.patch_embed.patch_size[0]  # of a cell, in pixels
         depth = len(self.model.blocks)
         self.taps = [depth // 2 - 1, depth * 3 // 4 - 1, depth - 1]
         self.mean, self.std = (
@@ -61,31 +64,50 @@ class Backbone:
             for block in self.model.blocks:
                 block.attn = HeadwiseAttention(block.attn)
 
-    def map_bytes(self) -> int:
-        """About the size of one image's map in HDF5."""
-        return (self.patches + 8) * len(self.taps) * self.model.num_features
+    def map_bytes(self, width: int, height: int) -> int:
+        """About the size of an image's map in HDF5."""
+        channels = len(self.taps) * self.model.num_features + 3 * DETAIL**2
+        return (self.resolution.cells(width, height) + 8) * channels
 
-    def resize(self, image: np.ndarray) -> np.ndarray:
-        """An RGB image stretched to a whole number of patches."""
-        rows, columns = grid_shape(image.shape[1], image.shape[0], self.patches)
-        side = self.model.patch_embed.patch_size[0]
-        size = columns * side, rows * side
-        return np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC, None, 3))
+    def resize(self, image: np.ndarray) -> Resized:
+        rows, columns = grid = self.resolution.grid(image.shape[1], image.shape[0])
+        size = columns.cells * self.side, rows.cells * self.side
+        stretched = Image.fromarray(image).resize(size, Image.Resampling.BICUBIC, None, 3)
+        return Resized(np.array(stretched), grid)
 
-    @torch.inference_mode()
-    def forward(self, resized: list[np.ndarray]) -> list[FeatureMap]:
-        """The maps of resized images that share one shape."""
-        pixels = torch.from_numpy(np.stack(resized)).to(self.hardware.device)
+    def tap(self, pixels: Tensor) -> Tensor:
+        """From (batch, height, width, 3) pixels to (batch, rows, columns, channels)."""
         pixels = ((pixels - self.mean) / self.std).to(self.hardware.dtype).permute(0, 3, 1, 2)
         tapped = self.model.forward_intermediates(
             pixels, self.taps, norm=True, output_fmt="NLC", intermediates_only=True
         )
-        values = torch.cat(tapped, dim=2).float()  # (batch, cells, channels)
-        steps = values.abs().amax(dim=1).clamp(min=1e-6) / 127
-        codes = values.div_(steps[:, None]).round_().to(torch.int8)
-        grid = self.model.patch_embed.dynamic_feat_size(pixels.shape[2:])
-        pairs = zip(codes.unflatten(1, grid).cpu().numpy(), steps.cpu().numpy(), strict=True)
-        return [FeatureMap(*pair) for pair in pairs]
+        return torch.cat(tapped, dim=2).unflatten(1, (pixels.shape[2] // self.side, -1))
+
+    @torch.inference_mode()
+    def forward(self, resized: list[Resized]) -> list[FeatureMap]:
+        """The maps of images that share one grid.
+
+        Tiles are joined here, so all that follows sees one map, with no seam to cut a box.
+        """
+        (rows, columns), side = resized[0].grid, self.side
+        device = self.hardware.device
+        images = [torch.from_numpy(image.pixels).to(device) for image in resized]
+        shape = len(images), rows.cells, columns.cells, len(self.taps) * self.model.num_features
+        values = torch.empty(shape, dtype=self.hardware.dtype, device=device)
+        tiles = product(range(len(images)), rows.spans(), columns.spans())
+        height, width = rows.length * side, columns.length * side
+        while batch := list(islice(tiles, self.batch_size)):
+            cut = [
+                images[i][y * side :, x * side :][:height, :width] for i, (y, _), (x, _) in batch
+            ]
+            for tile, (i, (y, down), (x, across)) in zip(
+                self.tap(torch.stack(cut)), batch, strict=True
+            ):
+                values[i, y:, x:][down, across] = tile[down, across]
+        return [
+            FeatureMap(*_quantised(cells), shrink(image, side).to(torch.uint8).numpy(force=True))
+            for cells, image in zip(values, images, strict=True)
+        ]
 
     def stream(
         self, load: Callable[[Item], np.ndarray], items: Iterable[Item]
@@ -98,12 +120,13 @@ class Backbone:
             with torch_threads(1):
                 yield from thread_map(lambda item: self(load(item)), items)
             return
-        window = 4 * self.batch_size  # images among which equal shapes are sought
+        # The images among which equal shapes are sought; tiles fill a batch by themselves.
+        window = 1 if self.resolution.cell_pixels else 4 * self.batch_size
         resized = thread_map(lambda item: self.resize(load(item)), items, ahead=window)
         while images := list(islice(resized, window)):
             by_shape = defaultdict(list)
             for index, image in enumerate(images):
-                by_shape[image.shape].append(index)
+                by_shape[image.grid].append(index)
             maps: dict[int, FeatureMap] = {}
             for indices in by_shape.values():
                 for start in range(0, len(indices), self.batch_size):
@@ -116,6 +139,26 @@ class Backbone:
         resized = self.resize(image)
         with self.hardware.turn():
             return self.forward([resized])[0]
+
+
+def shrink(pixels: Tensor, side: int) -> Tensor:
+    """An image of cells of `side` pixels, averaged down to DETAIL a side, and rounded."""
+    edges = torch.linspace(0, side, DETAIL + 1, device=pixels.device)[:, None]
+    shares = (edges - torch.arange(side, device=pixels.device)).clamp(0, 1).diff(dim=0)
+    shares = shares * (DETAIL / side)
+    rows, columns = pixels.shape[0] // side, pixels.shape[1] // side
+    strips = shares @ pixels.reshape(rows, side, -1).float()
+    means = shares @ strips.reshape(-1, side, 3)
+    return means.reshape(rows * DETAIL, columns * DETAIL, 3).round()
+
+
+def _quantised(values: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """The codes and steps of a `FeatureMap`. Parts of a large map keep its memory small."""
+    parts = values.flatten(0, 1).split(MAX_WHOLE)
+    steps = torch.stack([part.abs().amax(dim=0) for part in parts]).amax(dim=0).float()
+    steps = steps.clamp(min=1e-6) / 127
+    codes = torch.cat([(part / steps).round_().to(torch.int8) for part in parts])
+    return codes.view(values.shape).numpy(force=True), steps.numpy(force=True)
 
 
 class HeadwiseAttention(nn.Module):

@@ -1,6 +1,7 @@
 """The small network that is trained on the cached maps: a trunk, an RPN and a head.
 
-It takes one image at a time. Boxes are in cells: (0, 0, columns, rows) is the whole image.
+A light branch on the pixels gives them detail finer than a cell. It takes one image at a time.
+Boxes are in cells: (0, 0, columns, rows) is the whole image.
 """
 
 from typing import NamedTuple
@@ -11,10 +12,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rcnn.pipeline.boxes import OFFSET_UNITS, clip
+from rcnn.pipeline.feature_map import DETAIL
 from rcnn.pipeline.networks.pooling import pool_bins, pool_mean
-from rcnn.pipeline.networks.whitening import CHANNELS, COMPONENTS, SHALLOW, WIDTHS
+from rcnn.pipeline.networks.whitening import COARSE, COMPONENTS, SHALLOW, WIDTHS
 from rcnn.pipeline.nms import nms
 
+FINE = 2  # subcells along a cell's side, in the branch on the pixels
+EDGES = 16  # channels of a subcell
 TRUNK = 96  # channels
 DILATIONS = (1, 2, 4, 1)
 POOLED = 48  # channels in each bin
@@ -23,19 +27,32 @@ GROWTH = 1.4  # the bins cover the box grown by this factor
 HIDDEN = 256
 PRIOR_LOGIT = -4  # where scores start, since nearly all regions are background
 RPN_NMS_IOU = 0.75
+CROP = 8  # `Scene.around` cuts at multiples of this, since each new shape costs a compilation
 
 
 class Scene(NamedTuple):
     """What the trunk and the RPN make of one map."""
 
     local: Tensor  # (rows, columns, POOLED), for the bins
+    fine: Tensor  # (FINE * rows, FINE * columns, EDGES), for the bins too
     deep: Tensor  # (rows, columns, components of the last tap), as given
     logits: Tensor  # (cells,) float32: each cell's guess of its box's IoU with an object
     boxes: Tensor  # (cells, 4) float32
+    frame: Tensor  # (4,) float32: the whole image, as a box
+    corner: tuple[int, int] = (0, 0)  # the (x, y) in it of the first cell of the three maps
+
+    def around(self, regions: np.ndarray) -> "Scene":
+        """The scene with only the cells that the regions' bins touch, and a few more."""
+        reach = (regions[:, 2:] - regions[:, :2]) * (GROWTH - 1) / 2 + 1
+        x, y = np.maximum((regions[:, :2] - reach).min(axis=0), 0).astype(int) // CROP * CROP
+        right, bottom = ((regions[:, 2:] + reach).max(axis=0).astype(int) // CROP + 1) * CROP
+        local, deep = (cells[y:bottom, x:right].contiguous() for cells in (self.local, self.deep))
+        fine = self.fine[FINE * y : FINE * bottom, FINE * x : FINE * right].contiguous()
+        return self._replace(local=local, fine=fine, deep=deep, corner=(int(x), int(y)))
 
     def proposals(self, count: int) -> np.ndarray:
         """The best boxes after NMS, cut to the image."""
-        rows, columns = self.local.shape[:2]
+        rows, columns = self.deep.shape[:2]
         boxes = clip(self.boxes.numpy(force=True), columns, rows)
         return boxes[nms(boxes, self.logits.numpy(force=True), RPN_NMS_IOU, limit=count)]
 
@@ -48,36 +65,60 @@ class Verdicts(NamedTuple):
     offsets: Tensor  # (n, 4) float32, as in `boxes.encode`
 
 
-def cell_centres(rows: int, columns: int) -> np.ndarray:
+def cell_centres(rows: int, columns: int) -> Tensor:
     """(x, y) of each cell, row by row, shape (rows * columns, 2)."""
-    return np.indices((rows, columns), np.float32)[::-1].reshape(2, -1).T + 0.5
+    y, x = torch.meshgrid(torch.arange(rows), torch.arange(columns), indexing="ij")
+    return torch.stack([x, y], dim=2).flatten(0, 1) + 0.5
+
+
+class Convolution(nn.Linear):
+    """A 3 x 3 convolution on (rows, columns, channels), held as a matrix for the optimiser."""
+
+    def __init__(self, inputs: int, outputs: int, dilation: int = 1) -> None:
+        super().__init__(9 * inputs, outputs)
+        self.dilation = dilation
+
+    def forward(self, cells: Tensor) -> Tensor:
+        kernel = self.weight.view(self.out_features, 3, 3, -1).permute(0, 3, 1, 2)
+        planes = cells[None].permute(0, 3, 1, 2)
+        mixed = functional.conv2d(planes, kernel, self.bias, 1, self.dilation, self.dilation)
+        return mixed.permute(0, 2, 3, 1).squeeze(0)
 
 
 class Block(nn.Module):
-    """A residual 3 x 3 convolution on (rows, columns, channels)."""
-
     def __init__(self, dilation: int) -> None:
         super().__init__()
-        self.dilation = dilation
         self.norm = nn.LayerNorm(TRUNK)
-        self.kernel = nn.Linear(9 * TRUNK, TRUNK)  # a matrix, for the optimiser's sake
+        self.kernel = Convolution(TRUNK, TRUNK, dilation)
 
     def forward(self, cells: Tensor) -> Tensor:
-        active = functional.gelu(self.norm(cells))[None].permute(0, 3, 1, 2)
-        kernel = self.kernel.weight.view(TRUNK, 3, 3, TRUNK).permute(0, 3, 1, 2)
-        mixed = functional.conv2d(active, kernel, self.kernel.bias, 1, self.dilation, self.dilation)
-        return cells + mixed.permute(0, 2, 3, 1).squeeze(0)
+        return cells + self.kernel(functional.gelu(self.norm(cells)))
+
+
+def _split(cells: Tensor, parts: int) -> Tensor:
+    """Each cell's channels dealt out to `parts` x `parts` smaller cells."""
+    rows, columns = cells.shape[:2]
+    dealt = cells.unflatten(2, (parts, parts, -1)).transpose(1, 2)
+    return dealt.reshape(rows * parts, columns * parts, -1)
+
+
+def _join(cells: Tensor, parts: int) -> Tensor:
+    """Undoes `_split`."""
+    return cells.unflatten(0, (-1, parts)).unflatten(2, (-1, parts)).transpose(1, 2).flatten(2)
 
 
 class Network(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
-        self.stem = nn.Linear(CHANNELS, TRUNK)
+        self.edges = Convolution(3 * (DETAIL // FINE) ** 2, EDGES)
+        self.detail = Convolution(EDGES, EDGES)
+        self.context = nn.Linear(TRUNK, FINE**2 * EDGES)
+        self.stem = nn.Linear(COARSE + FINE**2 * EDGES, TRUNK)
         self.blocks = nn.Sequential(*map(Block, DILATIONS))
         self.norm = nn.LayerNorm(TRUNK)
         self.rpn = nn.Linear(TRUNK, 5)  # a logit, and the logarithms of distances to four sides
         self.narrow = nn.Linear(TRUNK, POOLED)
-        self.from_bins = nn.Linear(BINS * BINS * POOLED, HIDDEN)
+        self.from_bins = nn.Linear(BINS * BINS * (POOLED + EDGES), HIDDEN)
         self.from_mean = nn.Linear(WIDTHS[-1], HIDDEN, bias=False)
         self.from_shape = nn.Linear(6, HIDDEN, bias=False)
         self.hidden = nn.Linear(HIDDEN, HIDDEN)
@@ -99,22 +140,29 @@ class Network(nn.Module):
 
     def survey(self, cells: Tensor) -> Scene:
         """Run the trunk and the RPN on the output of `Whitening`."""
-        trunk = functional.gelu(self.norm(self.blocks(self.stem(cells))))
+        pixels = _join(_split(cells[..., COARSE:], DETAIL), DETAIL // FINE)
+        edges = functional.gelu(self.edges(pixels))
+        inputs = torch.cat([cells[..., :COARSE], _join(edges, FINE)], dim=2)
+        trunk = functional.gelu(self.norm(self.blocks(self.stem(inputs))))
+        fine = functional.gelu(self.detail(edges) + _split(self.context(trunk), FINE))
         logits, sides = self.rpn(trunk).float().flatten(0, 1).split([1, 4], dim=1)
         before, after = sides.clamp(-3, 9).exp().chunk(2, dim=1)
-        centres = torch.from_numpy(cell_centres(*cells.shape[:2])).to(cells.device)
+        centres = cell_centres(*cells.shape[:2]).to(cells.device)
         boxes = torch.cat([centres - before, centres + after], dim=1)
+        frame = torch.cat([centres[0] - 0.5, centres[-1] + 0.5])
         deep = cells[..., SHALLOW:COMPONENTS].contiguous()
-        return Scene(self.narrow(trunk), deep, logits.squeeze(1), boxes)
+        return Scene(self.narrow(trunk), fine, deep, logits.squeeze(1), boxes, frame)
 
-    def judge(self, scene: Scene, regions: np.ndarray, dropout: Tensor | None = None) -> Verdicts:
+    def judge(self, scene: Scene, regions: Tensor, dropout: Tensor | None = None) -> Verdicts:
         """Run the head on regions that each have an area; `dropout` scales their means."""
-        boxes = torch.from_numpy(regions).to(scene.boxes)
+        boxes = regions - regions.new_tensor(2 * scene.corner)
         means = pool_mean(scene.deep, boxes)
+        coarse = pool_bins(scene.local, boxes, BINS, GROWTH)
+        fine = pool_bins(scene.fine, boxes * FINE, BINS, GROWTH)
         hidden = (
-            self.from_bins(pool_bins(scene.local, boxes, BINS, GROWTH).flatten(1))
+            self.from_bins(torch.cat([coarse, fine], dim=3).flatten(1))
             + self.from_mean(means if dropout is None else means * dropout)
-            + self.from_shape(torch.from_numpy(_shapes(regions, *scene.deep.shape[:2])).to(means))
+            + self.from_shape(_shapes(regions, scene.frame).to(means))
         )
         hidden = functional.gelu(self.hidden(functional.gelu(hidden)))
         vectors = torch.cat([hidden, means], dim=1)
@@ -122,8 +170,8 @@ class Network(nn.Module):
         return Verdicts(vectors, self.classify(vectors).float(), offsets)
 
 
-def _shapes(regions: np.ndarray, rows: int, columns: int) -> np.ndarray:
+def _shapes(regions: Tensor, frame: Tensor) -> Tensor:
     """Each region's size, and the room between its sides and the image's, at about unit scale."""
-    sizes = np.maximum(regions[:, 2:] - regions[:, :2], 0.05)
-    room = np.hstack([regions[:, :2], np.array([columns, rows], np.float32) - regions[:, 2:]])
-    return np.hstack([np.log(sizes) - 2, 4 * np.minimum(room / np.tile(sizes, 2), 0.5) - 1])
+    sizes = (regions[:, 2:] - regions[:, :2]).clamp(min=0.05)
+    room = torch.cat([regions[:, :2] / sizes, (frame[2:] - regions[:, 2:]) / sizes], dim=1)
+    return torch.cat([sizes.log() - 2, 4 * room.clamp(max=0.5) - 1], dim=1)

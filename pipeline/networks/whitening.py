@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rcnn.pipeline.feature_map import TAPS, FeatureMap
+from rcnn.pipeline.feature_map import DETAIL, TAPS, FeatureMap
 
 WIDTHS = (64, 64, 256)  # principal components kept of each tap
 SHALLOW = sum(WIDTHS[:-1])
@@ -16,29 +16,36 @@ POWER = 0.5  # 1 would give all components the same variance; 0 leaves them as t
 DISTANCES = (1, 2)
 # For the shallow and the deep components, at each distance: left, right, above, below.
 AFFINITIES = 2 * len(DISTANCES) * 4
-CHANNELS = COMPONENTS + AFFINITIES
+COARSE = COMPONENTS + AFFINITIES
+CHANNELS = COARSE + 3 * DETAIL**2  # the last are the cell's pixels, row by row
 SAMPLE_IMAGES = 500
 SAMPLE_CELLS = 40  # per image, and more where images are few
 
 
 class Whitening(nn.Module):
-    """Each tap's principal components, partly whitened; then the cells' likeness to neighbours."""
+    """Each tap's principal components, partly whitened; then the cells' likeness to neighbours,
+    and their pixels."""
 
     mean: Tensor
     basis: Tensor  # (channels of a tap, COMPONENTS): the taps' bases side by side
+    colour: Tensor  # (2, 3): the pixels' mean and spread
 
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("basis", torch.zeros(channels // TAPS, COMPONENTS))
+        self.register_buffer("colour", torch.zeros(2, 3))
 
     def fit(self, maps: Iterable[FeatureMap], count: int, random: np.random.Generator) -> None:
         """Fit on cells drawn from `count` maps."""
         per_image = SAMPLE_CELLS * max(1, SAMPLE_IMAGES // count)
-        drawn = [
-            random.permutation(found.codes.reshape(-1, len(found.steps)))[:per_image] * found.steps
-            for found in maps
-        ]
+        drawn, colours = [], []
+        for found in maps:
+            codes, pixels = found.codes.reshape(-1, len(found.steps)), found.pixels.reshape(-1, 3)
+            drawn.append(codes[random.permutation(len(codes))[:per_image]] * found.steps)
+            colours.append(pixels[random.integers(len(pixels), size=per_image)])
+        spread, mean = torch.std_mean(torch.from_numpy(np.concatenate(colours)).float(), dim=0)
+        self.colour = torch.stack([mean, spread + 1])
         cells = torch.from_numpy(np.concatenate(drawn))
         self.mean = cells.mean(dim=0)
         bases = []
@@ -50,32 +57,42 @@ class Whitening(nn.Module):
             bases.append(axes[:, -width:] * gains / (variances * gains**2).mean().sqrt())
         self.basis = torch.cat(bases, dim=1).float()
 
-    def forward(self, found: FeatureMap) -> Tensor:
-        """Shape (rows, columns, CHANNELS)."""
+    def read(self, found: FeatureMap) -> Tensor:
         values = torch.from_numpy(found.codes).to(self.mean)
-        values.mul_(torch.from_numpy(found.steps).to(self.mean)).sub_(self.mean)
-        pairs = zip(values.chunk(TAPS, dim=2), self.basis.split(WIDTHS, dim=1), strict=True)
+        values.mul_(torch.from_numpy(found.steps).to(self.mean))
+        return self(values, torch.from_numpy(found.pixels).to(self.mean))
+
+    def forward(self, values: Tensor, pixels: Tensor) -> Tensor:
+        """Shape (rows, columns, CHANNELS). `values` is used up."""
+        rows, columns = values.shape[:2]
+        taps = values.sub_(self.mean).chunk(TAPS, dim=2)
+        pairs = zip(taps, self.basis.split(WIDTHS, dim=1), strict=True)
         *shallow, deep = (tap.contiguous() @ basis for tap, basis in pairs)
         parts = [torch.cat(shallow, dim=2), deep]
-        return torch.cat([*parts, *map(_affinities, parts)], dim=2)
+        pixels = ((pixels - self.colour[0]) / self.colour[1]).view(rows, DETAIL, columns, -1)
+        return torch.cat([*parts, *map(_affinities, parts), pixels.transpose(1, 2).flatten(2)], 2)
 
 
 def mirror(cells: Tensor) -> Tensor:
     """The input for the map flipped from left to right."""
     flipped = cells.flip(1)
-    sideways = flipped[..., COMPONENTS:].unflatten(2, (-1, 4))[..., :2]
-    sideways.copy_(sideways.flip(3))
+    sideways = flipped[..., COMPONENTS:COARSE].unflatten(2, (-1, 4))[..., :2]
+    pixels = flipped[..., COARSE:].unflatten(2, (DETAIL, DETAIL, 3))
+    for part in sideways, pixels:
+        part.copy_(part.flip(3))
     return flipped
 
 
 def _affinities(cells: Tensor) -> Tensor:
     """Cosines to the neighbours, spread to about unit variance. Past the border they are 0."""
-    unit = functional.normalize(cells, dim=2)
+    unit, reach = functional.normalize(cells, dim=2), max(DISTANCES)
     rows, columns = cells.shape[:2]
-    cosines = cells.new_zeros(rows, columns, len(DISTANCES), 4)
-    for i, step in enumerate(DISTANCES):
-        across = (unit[:, step:] * unit[:, :-step]).sum(dim=2)
-        down = (unit[step:] * unit[:-step]).sum(dim=2)
-        cosines[:, step:, i, 0], cosines[:, :-step, i, 1] = across, across
-        cosines[step:, :, i, 2], cosines[:-step, :, i, 3] = down, down
-    return (cosines.flatten(2) - 0.6) * 4
+    padded = functional.pad(unit, (0, 0, 0, reach, 0, reach))
+    cosines = []
+    for step in DISTANCES:
+        right = (unit * padded.narrow(0, 0, rows).narrow(1, step, columns)).sum(dim=2)
+        below = (unit * padded.narrow(0, step, rows).narrow(1, 0, columns)).sum(dim=2)
+        left = functional.pad(right, (step, 0)).narrow(1, 0, columns)
+        above = functional.pad(below, (0, 0, step, 0)).narrow(0, 0, rows)
+        cosines += [left, right, above, below]
+    return (torch.stack(cosines, dim=2) - 0.6) * 4

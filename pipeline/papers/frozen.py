@@ -22,9 +22,10 @@ class FrozenConvolutions:
         self.convolutions.load_pretrained(weights, [])
         hardware.for_inference(self.convolutions)
 
-    def map_bytes(self) -> int:
-        """About the size of the maps of an image of 3 by 2."""
-        sizes = [scaled_size(3, 2, side, self.settings.max_side) for side in self.settings.scales]
+    def map_bytes(self, width: int, height: int) -> int:
+        """About the size of an image's maps."""
+        limit = self.settings.max_side
+        sizes = [scaled_size(width, height, side, limit) for side in self.settings.scales]
         cells = np.ceil(np.array(sizes) / self.convolutions.stride).prod(axis=1).sum()
         return int(cells) * self.convolutions.channels * 2
 

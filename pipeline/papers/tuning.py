@@ -14,7 +14,7 @@ from rcnn.pipeline.boxes import OFFSET_UNITS, encode, mirror_boxes, scale
 from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.data.labels import Objects
 from rcnn.pipeline.detection.rules import Architecture
-from rcnn.pipeline.learning.lessons import Lessons, diverged
+from rcnn.pipeline.learning.lessons import Lessons, diverged, showing
 from rcnn.pipeline.learning.loss_curve import LossCurve
 from rcnn.pipeline.networks.device import Hardware
 from rcnn.pipeline.papers.network import PaperNetwork, Scaled, map_of, scaled_image, stored_map
@@ -104,7 +104,7 @@ class Tuner:
             self.optimiser.zero_grad()
 
     def _show(self, draw: int) -> Shown:
-        index, random = self.lessons.draw(self.settings.seed, draw)
+        index, random = showing(self.settings.seed, draw, len(self.lessons.examples))
         example, maps = self.lessons.examples[index], self.network.maps
         objects, proposals = example.objects, self.lessons.searched(example.sha256)
         which = int(random.integers(len(maps.scales)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from rcnn.pipeline.settings.frugal import PRESETS, FrugalRcnn
-from rcnn.pipeline.settings.papers import FAST_RCNN, FASTER_RCNN, RCNN, SPPNET, Paper
+from rcnn.pipeline.settings.papers import FAST_RCNN, FASTER_RCNN, RCNN, SPPNET, BackboneName, Paper
 from rcnn.pipeline.settings.shared import Block, Device, Name, Precision, Seed, setting
 
 Method = Literal["frugal_rcnn", "rcnn", "sppnet", "fast_rcnn", "faster_rcnn"]
@@ -62,6 +62,6 @@ class Settings(Block):
         return (f"{self.method}.{sentence}" for sentence in found)
 
     @property
-    def patches(self) -> int:
-        patches = self.frugal_rcnn.maps.patches
-        return PRESETS[self.quality].patches if patches == "auto" else patches
+    def backbone(self) -> BackboneName:
+        name = self.chosen.maps.backbone
+        return PRESETS[self.quality].backbone if name == "auto" else name

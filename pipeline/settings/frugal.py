@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from rcnn.pipeline.resolution import CellPixels, Patches
 from rcnn.pipeline.settings.shared import (
     Auto,
     Bbox,
@@ -18,33 +19,42 @@ from rcnn.pipeline.settings.shared import (
     setting,
 )
 
-Patches = Annotated[int, Field(ge=16, le=8192)]
 RegionSource = Literal["both", "rpn", "selective_search"]
 
 
 class Preset(NamedTuple):
     """What `quality` gives the settings that are left on `auto`."""
 
+    backbone: Dinov2
     patches: int
-    effort: float  # see `learning.finetune.step_count`
+    effort: float  # the share of the usual steps
 
 
-PRESETS = {"fast": Preset(432, 0.5), "balanced": Preset(972, 1), "best": Preset(1728, 2)}
+PRESETS = {
+    "fast": Preset("vit_small_patch14_dinov2.lvd142m", 336, 0.4),
+    "balanced": Preset("vit_small_patch14_dinov2.lvd142m", 972, 1),
+    "best": Preset("vit_base_patch14_dinov2.lvd142m", 972, 1.5),
+}
 
 
 class Maps(Block):
     """The frozen backbone."""
 
-    backbone: Dinov2 = setting("vit_small_patch14_dinov2.lvd142m", "timm's name")
+    backbone: Auto | Dinov2 = setting("auto", "timm's name of a DINOv2; auto follows quality")
     weights: Name | None = setting(None, "folder with model.safetensors; null downloads it")
-    patches: Auto | Patches = setting("auto", "14-pixel cells per image; auto follows quality")
+    patches: Auto | Patches = setting(
+        "auto", "14-pixel cells per image; auto follows quality and the objects' sizes"
+    )
+    cell_pixels: Auto | CellPixels | None = setting(
+        "auto", "more cells, in tiles, where one would be wider; auto follows the objects' sizes"
+    )
 
 
 class Finetune(Block):
     """The region proposal network (RPN) and the head."""
 
     steps: Auto | Annotated[int, Field(ge=1, le=10_000_000)] = setting(
-        "auto", "auto follows quality and the number of images"
+        "auto", "auto follows quality and the number of images and boxes"
     )
     learning_rate: float = setting(0.0015, "at its peak", gt=0, le=1)
     weight_decay: float = setting(1.0, "decoupled, as in AdamW", ge=0, le=100)
@@ -75,7 +85,7 @@ class FrugalRcnn(Block):
     features: Features = Features()
     svm: Svm = Svm()
     bbox: Bbox = Bbox()
-    detect: FrugalDetect = FrugalDetect()
+    detect: FrugalDetect = FrugalDetect(nms_softness=0.3)
 
     def conflicts(self) -> Iterator[str]:
         """Sentences on choices that cannot go together; each starts with a key."""

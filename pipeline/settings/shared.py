@@ -63,8 +63,17 @@ class Bbox(Block):
 class Detect(Block):
     """From scored regions to detections."""
 
-    nms_iou: Overlap = setting(0.45, "a box overlapping a surer one by more is dropped")
+    nms_iou: Overlap = setting(0.5, "a box overlapping a surer one by more is dropped")
+    nms_softness: float = setting(
+        0.0, "instead, its score fades from this far under nms_iou to as far over it", ge=0, le=1
+    )
     min_score: float = setting(0.002, "regions with lower raw scores are dropped", ge=0, lt=1)
     max_detections: Auto | Annotated[int, Field(ge=1, le=100_000)] = setting(
         "auto", "per image; auto is 100, or more for crowded images"
     )
+
+    @property
+    def overlaps(self) -> tuple[float, float]:
+        """The IoUs between which a double's score fades to 0."""
+        reach = min(self.nms_softness, self.nms_iou, 1 - self.nms_iou)
+        return self.nms_iou - reach, self.nms_iou + reach

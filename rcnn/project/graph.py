@@ -40,7 +40,10 @@ STAGES = {
     "dataset": Stage(["method", "data", "dataset"], [], [paths.DATASET], watches=True),
     "proposals": Stage(_block("proposals"), [paths.IMAGES], [paths.PROPOSALS], watches=True),
     "maps": Stage(
-        [*_block("maps"), "quality", "precision"], [paths.IMAGES], [paths.MAPS], watches=True
+        [*_block("maps"), "quality", "precision"],
+        [paths.IMAGES, paths.RESOLUTION],
+        [paths.MAPS],
+        watches=True,
     ),
     "finetune": Stage(
         [

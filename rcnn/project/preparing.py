@@ -122,7 +122,7 @@ def _named_files(project: Path, settings: Settings) -> Iterator[tuple[str, list[
     if maps.weights:
         from rcnn.pipeline.networks.weights import find_weights
 
-        weights = [find_weights(maps.backbone, str(project / Path(maps.weights).expanduser()))]
+        weights = [find_weights(settings.backbone, str(project / Path(maps.weights).expanduser()))]
     yield "maps", weights
 
 

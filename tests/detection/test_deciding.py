@@ -15,7 +15,9 @@ def decide(regions, features, min_score=0.3, limit=10):
         "vectors": np.array(features, np.float16).reshape(-1, 1),
         "offsets": np.zeros((len(regions), 4), np.float32),
     }
-    return Decider(["a", "b"], CLASSIFIER, REGRESSORS, 0.5, min_score, limit)(described, 200, 100)
+    return Decider(["a", "b"], CLASSIFIER, REGRESSORS, (0.5, 0.5), min_score, limit)(
+        described, 200, 100
+    )
 
 
 def test_scores_boxes_and_suppression_by_hand():

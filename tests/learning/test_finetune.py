@@ -7,6 +7,7 @@ import torch
 from rcnn.pipeline import checkpoint
 from rcnn.pipeline.arrays import pack
 from rcnn.pipeline.boxes import area, pairwise_iou
+from rcnn.pipeline.detection import describing
 from rcnn.pipeline.detection.deciding import Decider, head_classifier
 from rcnn.pipeline.detection.describing import Describer
 from rcnn.pipeline.detection.rules import RegionRules
@@ -31,13 +32,19 @@ DEVICES = [
 ]
 
 
-def image(number):
+def image(number, rows=ROWS, columns=COLUMNS):
     random = np.random.default_rng(number)
-    x, y, (w, h) = random.integers(0, 7), random.integers(0, 4), random.integers(2, 5, 2)
-    values = random.normal(0, 10, (ROWS, COLUMNS, CHANNELS))
+    x, y, (w, h) = (
+        random.integers(0, columns - 4),
+        random.integers(0, rows - 4),
+        random.integers(2, 5, 2),
+    )
+    values = random.normal(0, 10, (rows, columns, CHANNELS))
     values[y : y + h, x : x + w] += LOOKS[number % 2]
-    found = objects(np.divide([x, y, x + w, y + h], [COLUMNS, ROWS] * 2), [number % 2])
-    return FeatureMap(values.clip(-127, 127).astype(np.int8), np.ones(CHANNELS, np.float32)), found
+    found = objects(np.divide([x, y, x + w, y + h], [columns, rows] * 2), [number % 2])
+    pixels = random.integers(0, 256, (4 * rows, 4 * columns, 3), np.uint8)
+    codes = values.clip(-127, 127).astype(np.int8)
+    return FeatureMap(codes, np.ones(CHANNELS, np.float32), pixels), found
 
 
 def train(folder, steps, device="cpu", saved=None, labels=lambda found: found, **settings):
@@ -53,10 +60,12 @@ def test_it_learns_to_find_objects_in_new_maps(tmp_path, device):
     assert losses["step"].tolist() == list(range(1, 81))
     assert losses["rpn"][-10:].mean() < losses["rpn"][:10].mean()
     describe = Describer(weights, RegionRules(source="both", rpn_boxes=20), choose_hardware(device))
-    decide = Decider(["a", "b"], head_classifier(weights), np.zeros((2, 513, 4)), 0.45, 0.01, 5)
+    decide = Decider(
+        ["a", "b"], head_classifier(weights), np.zeros((2, 513, 4)), (0.5, 0.5), 0.01, 5
+    )
     for number in range(100, 110):
         found_map, truth = image(number)
-        found = decide(describe(found_map, SEARCHED), 1, 1)
+        found = decide(describe(found_map, (1, 1), SEARCHED), 1, 1)
         assert found.labels[0] == "ab"[number % 2]
         assert pairwise_iou(found.boxes[:1], truth.boxes) > 0.6
 
@@ -100,3 +109,23 @@ def test_a_loss_that_is_not_finite_stops_training(tmp_path, monkeypatch):
     monkeypatch.setattr(finetune, "rpn_loss", lambda *_: torch.tensor(np.nan))
     with pytest.raises(InputError, match=r"at step 1, on \d+\.png; lower .*learning_rate"):
         train(tmp_path, 2)
+
+
+def test_a_large_map_is_learned_from_in_windows_and_judged_in_blocks(tmp_path, monkeypatch):
+    maps = [image(number, 40, 70) for number in range(6)]
+    examples = [Example(str(i), str(i), found) for i, (_, found) in enumerate(maps)]
+    lessons = Lessons(examples, 2, None, lambda key: vars(maps[int(key)][0]), lambda _: SEARCHED)
+    trained = finetune.finetune(
+        lessons, Finetune(), 70, tmp_path, choose_hardware("cpu"), checkpoint.Checkpoint()
+    )
+    weights, exact = split_off(trained)[0], choose_hardware("cpu", "float32")
+    describe = Describer(weights, RegionRules(source="both", rpn_boxes=60), exact)
+    in_blocks = describe(maps[3][0], (1, 1), SEARCHED)
+    found = Decider(["a", "b"], head_classifier(weights), None, (0.5, 0.5), 0.01, 5)(
+        in_blocks, 1, 1
+    )
+    assert pairwise_iou(found.boxes[:1], maps[3][1].boxes) > 0.5
+
+    monkeypatch.setattr(describing, "views", lambda _: 1)
+    for name, whole in describe(maps[3][0], (1, 1), SEARCHED).items():
+        np.testing.assert_allclose(in_blocks[name], whole, rtol=2e-3, atol=2e-3)

@@ -37,7 +37,7 @@ def test_training_moves_boxes_as_detection_does(random):
 
 
 def test_a_box_takes_its_nine_central_cells_and_a_speck_takes_one():
-    centres = cell_centres(8, 12)
+    centres = cell_centres(8, 12).numpy()
     boxes = np.array([[1, 1, 6, 6], [9.4, 2.4, 9.5, 2.5]], np.float32)
     guesses = np.tile(boxes[0], (96, 1))
     cells, owners, overlaps = losses.assign(centres, guesses, boxes)

@@ -74,7 +74,7 @@ def test_a_file_then_assignments_are_written_in_and_comments_stay(project, tmp_p
     done = rcnn("init", "--project", project, "--params", given, "-S", "frugal_rcnn.svm.C = 1e-5")
     assert done.exit_code == 0, done.output
     settings = read_settings(project)
-    assert (settings.quality, settings.patches) == ("best", 120)
+    assert (settings.quality, settings.frugal_rcnn.maps.patches) == ("best", 120)
     assert (settings.frugal_rcnn.svm.C, settings.frugal_rcnn.svm.max_passes) == (1e-5, 3)
     assert "# my note" in params.read_text()
     assert documents.load(params)["frugal_rcnn"]["bbox"]["min_iou"] == 0.6

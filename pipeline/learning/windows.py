@@ -1,0 +1,42 @@
+"""The part of a large map that one training step sees. Boxes are in cells."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rcnn.pipeline.boxes import area, clip
+from rcnn.pipeline.data.labels import Objects
+from rcnn.pipeline.resolution import TILE
+
+AIMED_SHARE = 0.5  # of the windows hold a chosen object, since most of an image may be empty
+ROOM = 1.4  # such a window's side over the object's, at least
+ROUNDING = 16  # of its sides, since each new shape costs a compilation
+MIN_VISIBLE = 0.5  # an object with less of its area in the window is ignored
+
+
+def draw_window(
+    rows: int, columns: int, objects: Objects, random: np.random.Generator
+) -> np.ndarray:
+    """A box on whole cells, inside the map. The object aimed at is the first that counts."""
+    size, sides = np.array([columns, rows]), np.array([TILE, TILE])
+    aims = objects.boxes[~objects.difficult]
+    if len(aims) and random.random() < AIMED_SHARE:
+        low, high = aims[0].reshape(2, 2)
+        sides = np.maximum(sides, ROUNDING * np.ceil(ROOM * (high - low) / ROUNDING))
+        start = random.uniform(high - sides, low)
+    else:
+        start = random.uniform(-sides / 2, size - sides / 2)  # the map's edges get their share
+    sides = np.minimum(sides, size)
+    start = np.clip(start.round(), 0, size - sides)
+    return np.concatenate([start, start + sides]).astype(int)
+
+
+def boxes_within(boxes: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """The boxes from the window's corner, cut to it; those outside have no area."""
+    return clip(boxes - np.tile(window[:2], 2).astype(boxes.dtype), *(window[2:] - window[:2]))
+
+
+def objects_within(objects: Objects, window: np.ndarray) -> Objects:
+    boxes = boxes_within(objects.boxes, window)
+    is_cut = area(boxes) < MIN_VISIBLE * area(objects.boxes)
+    return replace(objects, boxes=boxes, difficult=objects.difficult | is_cut)[area(boxes) > 0]

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rcnn.pipeline.data.labels import Split
+from rcnn.pipeline.data.records import ImageRecord
+from rcnn.pipeline.learning import fitting
+from rcnn.pipeline.learning.windows import draw_window, objects_within
+from tests.learning.regions import objects
+
+
+def needed(image_side, *kinds):
+    """Each kind is a class: its objects' side, and their number."""
+    sides, labels = (
+        np.repeat(v, [n for _, n in kinds]) for v in ([s for s, _ in kinds], range(len(kinds)))
+    )
+    split = Split(["a", "b"], {"x": objects(np.outer(sides, [0, 0, 1, 1]), labels.tolist())})
+    found = fitting.needed_resolution(split, [ImageRecord("x", "", image_side, image_side)])
+    return found.cell_pixels or found.patches
+
+
+@pytest.mark.parametrize(
+    ("side", "kinds", "expected"),
+    [
+        (4000, [(400, 50)], 972),
+        (4000, [(290, 50)], 1375),  # 2.3 cells of 128 pixels, but 2.7 of 108
+        (4000, [(38, 50)], 14),
+        (4000, [(400, 5000), (38, 30)], 14),  # a rare class counts as much as a common one
+        (4000, [(400, 50), (3, 1)], 972),  # one stray box does not
+        (4000, [(4, 50)], 7),  # an image is never more than doubled
+        (200, [(4, 50)], 972),  # and this one is doubled already
+    ],
+)
+def test_the_resolution_follows_the_small_objects(side, kinds, expected):
+    assert needed(side, *kinds) == expected
+
+
+def test_a_fitted_value_is_printed_with_its_reason_unless_overridden(capsys):
+    fitted = fitting.fit_max_detections(Split(["a"], {"x": objects([0, 0, 1, 1] * 40, [0] * 40)}))
+    assert [fitting.choose("key", setting, fitted) for setting in (7, None)] == [7, None]
+    assert not capsys.readouterr().out
+    assert fitting.choose("key", "auto", fitted) == 160
+    assert (
+        capsys.readouterr().out == "key is 160: 99% of the training images have up to 40 objects.\n"
+    )
+
+
+@given(st.integers(1, 300), st.integers(1, 300), st.integers(0, 999))
+def test_windows_lie_in_the_map_and_often_hold_a_whole_object(rows, columns, seed):
+    random = np.random.default_rng(seed)
+    found = objects(
+        np.sort(random.integers(0, (columns, rows), (2, 2)), axis=0) + np.array([[0], [1]]), [0]
+    )
+    windows = np.array([draw_window(rows, columns, found, random) for _ in range(40)])
+    assert (windows >= 0).all() and (windows[:, 2:] <= (columns, rows)).all()
+    holds = (windows[:, :2] <= found.boxes[:, :2]) & (windows[:, 2:] >= found.boxes[:, 2:])
+    assert holds.all(axis=1).sum() >= 8
+
+
+def test_an_object_mostly_outside_a_window_is_ignored():
+    found = objects([[12, 22, 14, 24], [9, 22, 13, 24], [7, 22, 11, 24], [0, 0, 5, 5]], [0] * 4)
+    inside = objects_within(found, np.array([10, 20, 42, 52]))
+    assert inside.boxes.tolist() == [[2, 2, 4, 4], [0, 2, 3, 4], [0, 2, 1, 4]]
+    assert inside.difficult.tolist() == [False, False, True]
