@@ -1,0 +1,1 @@
+"""Running a detector over images and video, and writing what it finds."""
