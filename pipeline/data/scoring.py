@@ -1,5 +1,7 @@
 """Reading anyone's detections, and the labels to score them against."""
 
+import csv
+import io
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -17,12 +19,13 @@ from rcnn.pipeline.data.formats import coco
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.layout import UNNAMED
 from rcnn.pipeline.data.lookup import Index, role, stem
-from rcnn.pipeline.data.problems import FileError, plural, some
+from rcnn.pipeline.data.problems import FileError, Report, plural, some
 from rcnn.pipeline.data.reading import Reading
 from rcnn.pipeline.data.splits import choose, divide, named, without_copies
-from rcnn.pipeline.data.text import load_json, number, quote, scalar, tidy
+from rcnn.pipeline.data.text import load_json, number, peek, quote, read_text, scalar, tidy
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.predicting.cells import unescape
 
 # A detection's image (a name or path), class and box.
 Parser = Callable[[dict], tuple[str, str, list[float]]]
@@ -87,7 +90,8 @@ def _splits(reading: Reading, split: str | None) -> tuple[list[str], list[str]]:
 def load_detections(path: Path, truth: Truth) -> dict[str, Detections]:
     """Detections by the names of the truth's images; what is left out goes to its report."""
     file, report = str(path), truth.reading.report
-    content = load_json(file, report)
+    is_csv = peek(file).lstrip(b'"').startswith(b"image") or path.suffix.lower() == ".csv"
+    content = _load_csv(file, report) if is_csv else load_json(file, report)
     rows = content if isinstance(content, list) else None
     if isinstance(content, dict) and "annotations" in content:
         rows = coco.entries(file, content, "annotations")
@@ -131,6 +135,21 @@ def load_detections(path: Path, truth: Truth) -> dict[str, Detections]:
     }
 
 
+def _load_csv(file: str, report: Report) -> list[dict]:
+    """The rows of the CSV that `rcnn predict` writes, as they stand in our JSON."""
+    reader = csv.DictReader(io.StringIO(read_text(file, report)), restval="")
+    corners = "x1", "y1", "x2", "y2"
+    try:
+        if not {"image", "label", "score", *corners} <= set(reader.fieldnames or ()):
+            raise FileError(file, "expected the columns image,label,score,x1,y1,x2,y2.", "line 1")
+        return [
+            row | {"label": unescape(row["label"]), "box": [row[key] for key in corners]}
+            for row in reader
+        ]
+    except csv.Error as error:
+        raise FileError(file, f"is not valid CSV ({error}).", f"line {reader.line_num}") from None
+
+
 def _field(row: dict, key: str, convert: Callable[[Any], Any]) -> Any:
     try:
         return convert(row.get(key))
@@ -147,6 +166,8 @@ def _ours(row: dict) -> tuple[str, str, list[float]]:
 
 def _coco_parser(file: str, content: Any, rows: list[dict], truth: Truth) -> Parser:
     """Ids mean what the file itself says, else the COCO labels, else `rcnn check --coco`."""
+    if all(scalar(row.get("file_name")) and scalar(row.get("category_name")) for row in rows):
+        return lambda row: (str(row["file_name"]), str(row["category_name"]), [*coco.corners(row)])
     if isinstance(content, dict) and {"images", "categories"} <= content.keys():
         images = {i: n for i, (n, _) in coco.by_id(file, content, "images", "file_name").items()}
         classes = {i: n for i, (n, _) in coco.by_id(file, content, "categories", "name").items()}

@@ -1,48 +1,58 @@
-"""`rcnn predict`: find objects in images with a trained model."""
+"""`rcnn predict`: find objects in images and video with a trained model."""
 
-import json
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TextIO, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from rcnn.pipeline.errors import InputError
-from rcnn.pipeline.files import replacing
 from rcnn.pipeline.settings.shared import Device, Precision
 
-EARLIER_OUTPUT = rb'\[(\]|\{"image":)'
-DRAWN_SUFFIX = ".detections.jpg"  # so named, a picture neither replaces an image nor gets labels
+if TYPE_CHECKING:
+    from rcnn.pipeline.predicting.running import Log
+    from rcnn.pipeline.predicting.sources import Sources
+    from rcnn.pipeline.predicting.writers import Plan
+
+LISTINGS, FOLDERS = ("json", "csv", "coco"), ("voc", "yolo", "labelme")
+PATH = click.Path(path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _threshold(text: str) -> tuple[str | None, float]:
+    name, equals, value = text.rpartition("=")
+    if not 0 <= click.FLOAT(value) <= 1:
+        raise ValueError(f"expected T or CLASS=T, with T from 0 to 1; found {text!r}.")
+    return name if equals else None, float(value)
 
 
 @click.command("predict", context_settings={"show_default": True})
-@click.argument("model", type=click.Path(path_type=Path))
-@click.argument(
-    "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+@click.argument("model", type=PATH)
+@click.argument("given", metavar="SOURCE...", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--output", "-o", type=PATH, help="The file, or folder of labels. Default: standard output."
 )
 @click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The JSON file to write, instead of standard output.",
+    "--format",
+    type=click.Choice(LISTINGS + FOLDERS),
+    help="The last three write a folder. Default: csv for a .csv file, else json.",
 )
-@click.option(
-    "--draw",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Also write the images, with the detections drawn on, to this folder.",
-)
+@click.option("--ids", type=FILE, help="For COCO results, the COCO labels whose ids to use.")
+@click.option("--draw", type=PATH, help="Also draw the detections, in this folder.")
 @click.option(
     "--threshold",
-    type=click.FloatRange(0, 1),
-    metavar="T",
-    help="The lowest score reported; use 0 for `rcnn score`. Default: the model's, for each class.",
+    type=_threshold,
+    multiple=True,
+    metavar="[CLASS=]T",
+    help="The lowest score reported; repeat it for several classes, and use 0 for `rcnn score`. "
+    "Default: the model's, for each class.",
+)
+@click.option(
+    "--every", type=click.IntRange(min=1), default=1, metavar="N", help="Take every Nth frame."
 )
 @click.option(
     "--proposals",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     help="Boxes to score instead of Selective Search's, as `rcnn propose` writes them.",
 )
 @click.option("--weights", type=click.Path(), help="A folder with the backbone's weights.")
@@ -50,77 +60,87 @@ DRAWN_SUFFIX = ".detections.jpg"  # so named, a picture neither replaces an imag
 @click.option("--precision", type=click.Choice(get_args(Precision)), default="auto")
 def command(
     model: Path,
-    sources: tuple[Path, ...],
+    given: tuple[Path, ...],
     output: Path | None,
+    format: str | None,
+    ids: Path | None,
     draw: Path | None,
-    threshold: float | None,
+    threshold: tuple[tuple[str | None, float], ...],
+    every: int,
     proposals: Path | None,
-    weights: str | None,
-    device: Device,
-    precision: Precision,
+    **loading: Any,
 ) -> None:
-    """Find objects in images.
+    """Find objects in images and video.
 
-    MODEL is a project or its results/model.safetensors. Each SOURCE is an image or a folder of
-    images. The output is a list of {"image", "label", "score", "box"}; a box is [x1, y1, x2, y2]
-    in zero-based pixel edges of the upright image. An unreadable image is named, the rest are
-    done, and the exit status is 1.
+    MODEL is a project or its results/model.safetensors. Each SOURCE is an image, a video or a
+    folder. The default output is a list of {"image", "label", "score", "box"}, with "frame" and
+    "time" for video; a box is [x1, y1, x2, y2] in zero-based pixel edges of the upright image. An
+    unreadable file is named, the rest are done, and the exit status is 1.
     """
-    from rcnn.commands.outputs import output_file
-    from rcnn.detector import Detector, model_file
-    from rcnn.pipeline.data.images import find_images, read_image
+    from rcnn.commands.outputs import require_folder
     from rcnn.pipeline.data.problems import plural
-    from rcnn.pipeline.drawing import draw_boxes
     from rcnn.pipeline.memory import keep_freed_memory
-    from rcnn.pipeline.networks.device import torch_threads
-    from rcnn.pipeline.parallel import core_count, progress, thread_map
+    from rcnn.pipeline.parallel import core_count
+    from rcnn.pipeline.predicting.classes import class_thresholds
+    from rcnn.pipeline.predicting.pictures import Pictures
+    from rcnn.pipeline.predicting.running import Log, predict
+    from rcnn.pipeline.predicting.sources import find_sources
     from rcnn.pipeline.proposals.given import ProposalFile
 
-    images = [
-        path
-        for path in dict.fromkeys(find_images(sources))
-        if path in sources or not path.name.endswith(DRAWN_SUFFIX)
-    ]
-    target = output_file(output, [*images, model_file(model)], EARLIER_OUTPUT) if output else None
-    root = os.path.commonpath([os.path.abspath(path.parent) for path in images or [Path()]])
-    given = ProposalFile(proposals) if proposals else None
+    is_csv = output and output.suffix.lower() == ".csv"
+    format = format or ("coco" if ids else "csv" if is_csv else "json")
+    log = Log(partial(click.echo, err=True))
+    sources = find_sources(given, videos_in_folders=format in ("json", "csv") and not proposals)
+    if proposals and sources.videos:
+        raise InputError(f"{sources.videos[0]}: --proposals has boxes for images, not for video.")
+    files, write = _plan(
+        output, format, ids, sources, log, [model, *filter(None, [ids, proposals])]
+    )
+    if draw:
+        require_folder("--draw", draw)
+    pictures = Pictures(draw, sources) if draw else None
+    boxes = ProposalFile(proposals) if proposals else None
+
+    from rcnn.detector import Detector  # torch is slow to import, so mistakes are told first
+    from rcnn.pipeline.networks.device import torch_threads
+
     keep_freed_memory()
-    detector = Detector.load(model, weights=weights, device=device, precision=precision)
-
-    def detect(path: Path) -> list[dict[str, object]] | InputError:
-        try:
-            pixels = read_image(path)
-        except InputError as error:
-            return error
-        found = detector(pixels, threshold, proposals=given[path] if given else None)
-        if draw:
-            with replacing(draw / (os.path.relpath(path, root) + DRAWN_SUFFIX)) as temporary:
-                picture = draw_boxes(pixels, found.boxes, list(found.labels), found.scores)
-                picture.save(temporary, quality=90)
-        return found.records(str(path))
-
-    written = failed = 0
-    with _opened(target) as file, torch_threads(max(1, core_count() // max(1, len(images)))):
-        file.write("[")
-        for result in progress(thread_map(detect, images), "Predicting", len(images)):
-            if isinstance(result, InputError):
-                failed += 1
-                click.echo(f"Skipped {result}", err=True)
-                continue
-            for record in result:
-                file.write((",\n" if written else "\n") + json.dumps(record))
-                written += 1
-        file.write("\n]\n")
-    done = plural(len(images) - failed, "image")
-    click.echo(f"Found {plural(written, 'object')} in {done}.", err=True)
-    if failed:
-        raise InputError(f"{plural(failed, 'image')} could not be read; see above.")
+    detector = Detector.load(model, **loading)
+    limits = class_thresholds(threshold, detector.classes)
+    detector([], limits)  # refuses an unknown class, before anything is written
+    results = predict(
+        files,
+        lambda file, pixels: detector(pixels, limits, proposals=boxes[file] if boxes else None),
+        every,
+        log,
+    )
+    with torch_threads(1 if sources.videos else max(1, core_count() // max(1, len(files)))):
+        write(pictures.draw(results) if pictures else results, detector.classes)
+    log.note(log.summary())
+    if log.failed:
+        raise InputError(f"{plural(log.failed, 'file')} could not be done; see above.")
 
 
-@contextmanager
-def _opened(target: Path | None) -> Iterator[TextIO]:
-    if target is None:
-        yield sys.stdout
-    else:
-        with replacing(target) as temporary, temporary.open("w", newline="\n") as file:
-            yield file
+def _plan(
+    output: Path | None,
+    format: str,
+    ids: Path | None,
+    sources: "Sources",
+    log: "Log",
+    inputs: list[Path],
+) -> "Plan":
+    from rcnn.commands.outputs import opened, output_file, require_folder
+    from rcnn.pipeline.predicting import writers
+    from rcnn.pipeline.predicting.listings import EARLIER_OUTPUT
+
+    if ids and format != "coco":
+        raise InputError(f"--ids is for --format coco, not {format}.")
+    if format in FOLDERS:
+        if not output or output.suffix.lower() in (".json", ".csv", ".xml", ".txt"):
+            raise InputError(f"--format {format} writes a file per image; give --output a folder.")
+        require_folder("--output", output)
+        return writers.plan_labels(output, format, sources, log)
+    file = opened(output and output_file(output, [*sources.files, *inputs], EARLIER_OUTPUT))
+    if format == "coco":
+        return writers.plan_coco(file, ids, sources, log)
+    return writers.plan_listing(file, format, sources)

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import pytest
+
+from rcnn.detector import Detector
+from tests.predicting import fakes
+
+
+class Fake(Detector):
+    """The real handling of thresholds, around `fakes.find`."""
+
+    classes = fakes.CLASSES
+    thresholds = dict.fromkeys(fakes.CLASSES, 0.5)
+
+    def __init__(self):
+        self._about = self
+
+    def _detect(self, image, proposals):
+        return fakes.find(image)
+
+
+@pytest.fixture(autouse=True)
+def loads(monkeypatch, tmp_path):
+    """Works in an empty folder with the fake detector; lists the times that it was loaded."""
+    calls = []
+    monkeypatch.setattr(Detector, "load", lambda model, **_: calls.append(model) or Fake())
+    monkeypatch.chdir(tmp_path)
+    return calls
+
+
+@pytest.fixture
+def photos():
+    fakes.save(Path("photos/a.png"), 0)
+    fakes.save(Path("photos/b.jpg"), 1, turned=True)
+    fakes.save(Path("photos/empty.png"), None)
+    fakes.save(Path("photos/more é/a.png"), 1)
+    return Path("photos")
