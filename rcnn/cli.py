@@ -10,7 +10,18 @@ import click
 
 from rcnn.pipeline.errors import InputError
 
-COMMANDS = ["check", "init", "train", "predict", "score", "propose", "sample", "store", "stage"]
+COMMANDS = [
+    "check",
+    "init",
+    "train",
+    "predict",
+    "score",
+    "compare",
+    "propose",
+    "sample",
+    "store",
+    "stage",
+]
 TORCH_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory")
 OUT_OF_MEMORY = (
     "Out of memory; finished work is kept. Lower quality, or the method's maps.patches, "
