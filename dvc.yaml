@@ -190,27 +190,37 @@ stages:
     outs: [cache/detect/detections.h5, results/model.safetensors, cache/receipts/detect.json]
   evaluate:
     cmd: python -m rcnn stage evaluate
-    params: [method]
-    deps: [params.yaml, cache/dataset/images.json, cache/dataset/test.json, cache/features/test.h5, 
-        cache/detect/detections.h5, results/model.safetensors, rcnn/__init__.py, rcnn/__main__.py, 
-        rcnn/cli.py, rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, 
-        pipeline/arrays.py, pipeline/boxes.py, pipeline/data/__init__.py, 
-        pipeline/data/coco_export.py, pipeline/data/images.py, pipeline/data/labels.py, 
-        pipeline/data/limits.py, pipeline/data/problems.py, pipeline/data/records.py, 
-        pipeline/data/text.py, pipeline/detection/__init__.py, pipeline/detection/calibration.py, 
+    params: [method, quality]
+    deps: [params.yaml, cache/dataset/images.json, cache/dataset/train.json, 
+        cache/dataset/calibration.json, cache/dataset/test.json, cache/finetune/losses.safetensors, 
+        cache/features/train.h5, cache/features/test.h5, cache/detect/detections.h5, 
+        results/model.safetensors, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
+        rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
+        pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/coco_export.py, 
+        pipeline/data/images.py, pipeline/data/labels.py, pipeline/data/limits.py, 
+        pipeline/data/problems.py, pipeline/data/records.py, pipeline/data/text.py, 
+        pipeline/detection/__init__.py, pipeline/detection/calibration.py, 
         pipeline/detection/deciding.py, pipeline/detection/model.py, pipeline/detection/rules.py, 
         pipeline/detection/saving.py, pipeline/detections.py, pipeline/disk.py, pipeline/drawing.py, 
-        pipeline/errors.py, pipeline/evaluation/__init__.py, pipeline/evaluation/coco.py, 
-        pipeline/evaluation/metrics.py, pipeline/evaluation/operating.py, 
+        pipeline/errors.py, pipeline/evaluation/__init__.py, pipeline/evaluation/bootstrap.py, 
+        pipeline/evaluation/coco.py, pipeline/evaluation/evidence.py, pipeline/evaluation/metrics.py,
+      pipeline/evaluation/mistakes.py, pipeline/evaluation/operating.py, 
         pipeline/evaluation/plots.py, pipeline/evaluation/pooling.py, pipeline/evaluation/recall.py, 
-        pipeline/evaluation/voc.py, pipeline/files.py, pipeline/fingerprint.py, pipeline/memory.py, 
-        pipeline/nms.py, pipeline/papers/__init__.py, pipeline/papers/forecast.py, 
-        pipeline/parallel.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
-        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
-        pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
-        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
-        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
-        rcnn/project/watching.py, stages/__init__.py, stages/evaluate.py, stages/paths.py]
+        pipeline/evaluation/second_opinion.py, pipeline/evaluation/sizes.py, 
+        pipeline/evaluation/suspects.py, pipeline/evaluation/voc.py, pipeline/files.py, 
+        pipeline/fingerprint.py, pipeline/memory.py, pipeline/nms.py, pipeline/papers/__init__.py, 
+        pipeline/papers/forecast.py, pipeline/parallel.py, pipeline/report/__init__.py, 
+        pipeline/report/advice.py, pipeline/report/charts.py, pipeline/report/crops.py, 
+        pipeline/report/findings.py, pipeline/report/galleries.py, pipeline/report/matrix.py, 
+        pipeline/report/page.py, pipeline/report/page.css, pipeline/report/page.html, 
+        pipeline/report/page.parts.html, pipeline/report/spreadsheet.py, 
+        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
+        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
+      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
+        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
+        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/evaluate.py, 
+        stages/paths.py]
+    outs: [results/report.html, results/suspects.csv, cache/receipts/evaluate.json]
     metrics:
     - results/metrics.json:
         cache: false

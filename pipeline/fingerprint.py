@@ -10,6 +10,8 @@ from pathlib import Path
 
 import rcnn
 
+TEMPLATES = (".html", ".css")
+
 
 def digest(*ingredients: object) -> str:
     """A hash of arrays, and of values that JSON can hold."""
@@ -24,20 +26,22 @@ def file_digest(path: Path) -> str:
 
 def fingerprint(*modules: str) -> str:
     """A hash of the modules' code and of all of ours that they import, wherever it is installed."""
-    return digest({name: _source(name) for name in source_files(*modules)})
+    return digest({name: _source(file) for name, file in source_files(*modules).items()})
 
 
 def source_files(*modules: str) -> dict[str, Path]:
     """The files of the modules and of all of ours that they import, by sorted module name.
 
-    Imports inside functions count. Those under `TYPE_CHECKING` do not.
+    Imports inside functions count. Those under `TYPE_CHECKING` do not. The templates of a
+    module `page` count too: `page.html`, `page.PART.html` and the like, beside it.
     """
     found: dict[str, Path] = {}
     waiting = list(modules)
     while waiting:
         if (name := waiting.pop()) not in found and (file := _locate(name)):
             found[name] = file
-            waiting += [name.rpartition(".")[0], *_imported_by(name)]
+            found |= {f"{name}:{template.name}": template for template in _templates(file)}
+            waiting += [name.rpartition(".")[0], *_imported_by(file)]
     return dict(sorted(found.items()))
 
 
@@ -54,13 +58,18 @@ def _locate(name: str) -> Path | None:
 
 
 @cache
-def _source(name: str) -> str:
-    return Path(str(_locate(name))).read_text("utf-8")
+def _templates(module: Path) -> list[Path]:
+    return [file for file in module.parent.glob(f"{module.stem}.*") if file.suffix in TEMPLATES]
 
 
 @cache
-def _imported_by(name: str) -> list[str]:
-    return list(_imports(ast.parse(_source(name))))
+def _source(file: Path) -> str:
+    return file.read_text("utf-8")
+
+
+@cache
+def _imported_by(file: Path) -> list[str]:
+    return list(_imports(ast.parse(_source(file))))
 
 
 def _imports(node: ast.AST) -> Iterator[str]:

@@ -1,9 +1,12 @@
-"""Score the test images' detections, plot the curves, and draw some of the images."""
+"""Score the test images' detections, plot the curves, draw some images, and write the report."""
 
+from itertools import chain
 from pathlib import Path
 
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
+from rcnn.pipeline.arrays import unpack
 from rcnn.pipeline.boxes import scale
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import ImageRecord, load_records, read_record
@@ -11,10 +14,15 @@ from rcnn.pipeline.detection.model import Model
 from rcnn.pipeline.detection.saving import load_detections
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.drawing import contact_sheet, draw_boxes
+from rcnn.pipeline.evaluation.evidence import evidence
 from rcnn.pipeline.evaluation.metrics import evaluate
 from rcnn.pipeline.evaluation.operating import operating_points
 from rcnn.pipeline.evaluation.plots import write_plots
-from rcnn.pipeline.files import replacing, write_json
+from rcnn.pipeline.evaluation.suspects import Review, review_labels
+from rcnn.pipeline.files import replacing, write_json, write_text
+from rcnn.pipeline.report.findings import Findings
+from rcnn.pipeline.report.page import render
+from rcnn.pipeline.report.spreadsheet import suspects_csv
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.tables import Table
 from rcnn.stages import paths
@@ -25,24 +33,48 @@ DRAWN_SIDE = 1500
 
 def run(settings: Settings) -> None:
     truth, features = Split.load(paths.TEST_LABELS), Table(paths.TEST_FEATURES)
-    records = [record for record in load_records(paths.IMAGES) if record.name in truth.objects]
+    data, by_name = Path(settings.data.path), {r.name: r for r in load_records(paths.IMAGES)}
+    records = [record for record in by_name.values() if record.name in truth.objects]
     detections = load_detections(paths.DETECTIONS, truth.classes)
     regions = {
         record.name: scale(features.column("regions", record.sha256), record.width, record.height)
         for record in records
     }
-    thresholds = Model.load(paths.MODEL).description.calibration.thresholds
+    model = Model.load(paths.MODEL)
+    thresholds = model.description.calibration.thresholds
     metrics = {"method": settings.method, **evaluate(truth, detections, regions)}
     metrics["thresholds"] = operating_points(truth, detections, thresholds)
     write_json(paths.METRICS, metrics, 2)
     write_plots(paths.RESULTS, truth, detections, regions)
 
     shown = sorted(records, key=lambda record: record.sha256)[:IMAGES_DRAWN]  # a fair draw
-    pictures = [
-        _draw(Path(settings.data.path), r, detections[r.name].above(thresholds)) for r in shown
-    ]
+    pictures = [_draw(data, r, detections[r.name].above(thresholds)) for r in shown]
     with replacing(paths.PICTURE) as temporary:
         contact_sheet(pictures).save(temporary, quality=88)
+
+    train = Split.load(paths.TRAIN_LABELS)
+    findings = Findings(
+        metrics=metrics,
+        quality=settings.quality if settings.method == "frugal_rcnn" else None,
+        records=by_name,
+        train=train,
+        truth=truth,
+        detections=detections,
+        proposals=regions,
+        calibration_images=model.description.calibration.images,
+        losses=unpack(paths.LOSSES.read_bytes()),
+        review=_review(train, by_name, model),
+    )
+    write_text(paths.SUSPECTS, suspects_csv(findings.review.suspects))
+    write_text(paths.REPORT, render(findings, lambda name: read_record(data, by_name[name])))
+
+
+def _review(train: Split, records: dict[str, ImageRecord], model: Model) -> Review:
+    aside = Split.load(paths.CALIBRATION_LABELS)
+    sources = (train, paths.TRAIN_FEATURES), (aside, paths.TEST_FEATURES)
+    images = (evidence(split, Table(file), records, model) for split, file in sources)
+    with threadpool_limits(1):  # so that the result does not depend on the number of cores
+        return review_labels(chain.from_iterable(images), train.classes)
 
 
 def _draw(data: Path, record: ImageRecord, found: Detections) -> Image.Image:

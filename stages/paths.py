@@ -27,6 +27,8 @@ RESULTS = Path("results")
 MODEL = RESULTS / "model.safetensors"
 METRICS = RESULTS / "metrics.json"
 PICTURE = RESULTS / "detections.jpg"
+REPORT = RESULTS / "report.html"
+SUSPECTS = RESULTS / "suspects.csv"
 
 
 def receipt(stage: str) -> Path:

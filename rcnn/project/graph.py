@@ -74,12 +74,13 @@ STAGES = {
     ),
     # With the whole of params.yaml here, a key mistyped anywhere gets checked.
     "evaluate": Stage(
-        ["method"],
+        ["method", "quality"],
         [
-            *(Path(params.FILE), paths.IMAGES, paths.TEST_LABELS, paths.TEST_FEATURES),
+            *(Path(params.FILE), *_TRAINING, paths.CALIBRATION_LABELS, paths.TEST_LABELS),
+            *(paths.LOSSES, paths.TRAIN_FEATURES, paths.TEST_FEATURES),
             *(paths.DETECTIONS, paths.MODEL),
         ],
-        [],
+        [paths.REPORT, paths.SUSPECTS],
     ),
 }
 PLOTS = {
@@ -130,9 +131,8 @@ def entry(name: str, project: Path, watched: Iterable[str] = ()) -> dict[str, An
     keys += [{WATCHED: [name]}] * stage.watches
     deps += [_literal(path.as_posix()) for path in stage.needs + code]
     result: dict[str, Any] = {"cmd": command(name), "params": _inline(keys), "deps": _inline(deps)}
-    if stage.outs:
-        result["outs"] = _inline(path.as_posix() for path in [*stage.outs, paths.receipt(name)])
-    else:
+    result["outs"] = _inline(path.as_posix() for path in [*stage.outs, paths.receipt(name)])
+    if name == "evaluate":
         result["metrics"] = [{paths.METRICS.as_posix(): {"cache": False}}]
         result["plots"] = [
             {(paths.RESULTS / file).as_posix(): {"cache": False, **axes}}

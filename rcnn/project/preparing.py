@@ -26,7 +26,8 @@ DVC_FILES = {
     ".dvcignore": "__pycache__\n.DS_Store\nThumbs.db\n",
 }
 CLAIM = "cache/run.lock"
-IGNORED = ["/cache/", "/dvc_plots/", f"/{paths.MODEL.as_posix()}"]
+CACHED_RESULTS = [paths.MODEL, paths.REPORT, paths.SUSPECTS]  # DVC keeps these, and git the rest
+IGNORED = ["/cache/", "/dvc_plots/", *(f"/{path.as_posix()}" for path in CACHED_RESULTS)]
 
 
 def default_project(data: Path | None) -> Path:

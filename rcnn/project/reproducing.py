@@ -63,5 +63,6 @@ def _set_aside_torn_files() -> None:
 
 def summary(project: Path) -> str:
     """The metrics, and where the results lie."""
-    places = [f"Model:    {project / paths.MODEL}", f"Picture:  {project / paths.PICTURE}"]
+    files = {"Model:": paths.MODEL, "Report:": paths.REPORT, "Picture:": paths.PICTURE}
+    places = [f"{title:<10}{project / file}" for title, file in files.items()]
     return "\n".join(["", describe(read_json(project / paths.METRICS)), "", *places])

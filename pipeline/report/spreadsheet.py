@@ -1,0 +1,27 @@
+"""All suspect labels as a CSV file, to work through in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable
+
+from rcnn.pipeline.data.problems import printable
+from rcnn.pipeline.evaluation.suspects import Suspect
+
+COLUMNS = ["rank", "kind", "image", "label", "suggestion", "suspicion", "x1", "y1", "x2", "y2"]
+
+
+def suspects_csv(suspects: Iterable[Suspect]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(COLUMNS)
+    for rank, each in enumerate(suspects, start=1):
+        names = each.image, each.label.name if each.label else "", each.suggestion
+        figures = f"{each.suspicion:.4f}", *(f"{edge:.1f}" for edge in each.box.edges)
+        writer.writerow([rank, each.kind, *map(as_text, names), *figures])
+    return printable(text.getvalue())
+
+
+def as_text(cell: str) -> str:
+    """The cell, with an apostrophe in front if a spreadsheet would take it for a formula."""
+    is_formula = cell.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+    return f"'{cell}" if is_formula else cell
