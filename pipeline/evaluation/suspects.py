@@ -12,9 +12,10 @@ from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.evaluation.mistakes import MATCH_IOU, Box
 from rcnn.pipeline.evaluation.second_opinion import chance_wrong, second_opinion
 
-LISTED = 0.05  # the least suspicion worth a look
+LISTED = 0.1  # the least suspicion worth a look
 LIKELY = 0.5
-ERROR_RATE = 0.05  # of labels, wrong or missing, assumed where it cannot be estimated
+ERROR_RATE = 0.05  # of labels, assumed where it cannot be estimated
+MISSING_RATE = 0.2  # high, since training has taught the detector to doubt unlabelled objects
 CLEAR_IOU = 0.3  # a detection under this overlap with every label may be an object of its own
 SURE = 0.5  # the score from which a detection can speak against a label
 UNSEEN = 0.002  # the score taken for a class that was not detected
@@ -121,7 +122,7 @@ def _unlabelled(each: Evidence, classes: list[str]) -> Iterator[Suspect]:
     """Sure detections that are clear of all labels, and no part or group of their own class."""
     objects, found = each.objects, each.detections
     # Either the detection is wrong, or it is right and the label was left out.
-    chances = found.scores * ERROR_RATE / (found.scores * ERROR_RATE + 1 - found.scores)
+    chances = found.scores * MISSING_RATE / (found.scores * MISSING_RATE + 1 - found.scores)
     found, chances = found[chances >= LISTED], chances[chances >= LISTED]
     overlaps = pairwise_iou(found.boxes, objects.boxes)
     areas = area(found.boxes)[:, None], area(objects.boxes)

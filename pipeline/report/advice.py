@@ -144,8 +144,8 @@ def _remedies(findings: Findings) -> Iterator[tuple[int, Advice]]:
     )
     yield count("place"), advice
     advice = Advice(
-        "Look at the false alarms on background",
-        f"{plural(alarms['background'], 'detection')} lay where nothing is labelled.",
+        "Look at the false alarms where nothing is labelled",
+        f"{plural(alarms['background'], 'detection')} overlapped no label of their class.",
         "If they show real objects, the test labels are incomplete and the model is better than "
         "its score. If not, add training images of such scenes, even with no object in them.",
         "false-alarms",

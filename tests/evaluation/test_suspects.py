@@ -46,12 +46,12 @@ def test_wrong_and_missing_labels_share_one_ranking(width):
     labels[[3, 6]] = 2
     boxes = np.array([*map(square, range(60))])
     labelled = objects(boxes, labels, difficult=np.arange(60) == 6)
-    image = Evidence("a", labelled, found([square(70)], [0.95], "dog"), boxes[::-1], vectors[::-1])
+    image = Evidence("a", labelled, found([square(70)], [0.5], "dog"), boxes[::-1], vectors[::-1])
     wrong, missing = review_labels([image], CLASSES).suspects
     assert (wrong.kind, wrong.label.name, wrong.suggestion) == ("wrong", "owl", "cat")
     assert list(wrong.box.edges) == square(3)
     assert (missing.kind, missing.suggestion) == ("missing", "dog")
-    assert missing.suspicion == pytest.approx(0.95 * 0.05 / (0.95 * 0.05 + 0.05))
+    assert missing.suspicion == pytest.approx(0.5 * 0.2 / (0.5 * 0.2 + 0.5))
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_wrong_and_missing_labels_share_one_ranking(width):
         (square(0), 0.9, "dog", ["wrong"]),
         (square(0), 0.4, "dog", []),
         (square(1), 0.9, "dog", ["missing"]),
-        (square(1), 0.4, "dog", []),
+        (square(1), 0.3, "dog", []),
         ([0, 0, 3, 3], 0.9, "cat", []),  # a part of the cat
         ([0, 0, 40, 40], 0.9, "cat", []),  # a group that it is in
         ([0, 0, 3, 3], 0.9, "owl", ["missing"]),

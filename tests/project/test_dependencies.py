@@ -61,7 +61,7 @@ def finished(request, trained, tmp_path_factory):
 @pytest.mark.parametrize("name", graph.STAGES)
 def test_a_stage_needs_only_the_files_parameters_and_code_it_declares(finished, tmp_path, name):
     (method, project), declared = finished, graph.read_graph(ROOT)[name]
-    files = [dep for dep in declared["deps"] if dep.startswith("cache/")]
+    files = [dep for dep in declared["deps"] if dep.startswith(("cache/", "results/"))]
     for path in [*files, DATA, "params.yaml", graph.STAMPS, graph.WATCHED]:
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         copy = shutil.copytree if (project / path).is_dir() else shutil.copy

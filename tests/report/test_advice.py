@@ -24,7 +24,10 @@ def titles(*arguments, **changes):
     [
         (found([BOX], [0.9], "dog"), "Separate the classes that get mixed up"),
         (found([[0, 0, 30, 100]]), "Tighten the boxes"),
-        (found([BOX, [150, 0, 200, 50]], [0.9, 0.8]), "Look at the false alarms on background"),
+        (
+            found([BOX, [150, 0, 200, 50]], [0.9, 0.8]),
+            "Look at the false alarms where nothing is labelled",
+        ),
         (found([BOX, BOX], [0.9, 0.8]), "Suppress doubles harder"),
         (found([BOX], [0.4]), "Lower the threshold, if a miss costs more than a false alarm"),
         (found([]), "Add examples like the objects that were missed"),
