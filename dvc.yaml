@@ -6,9 +6,9 @@ stages:
     params: [method, data, dataset, watched.yaml: [dataset]]
     deps: ['${data.path}', rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
         rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/boxes.py, 
-        pipeline/data/__init__.py, pipeline/data/checks.py, pipeline/data/class_lists.py, 
-        pipeline/data/classes.py, pipeline/data/dataset.py, pipeline/data/folder.py, 
-        pipeline/data/formats/__init__.py, pipeline/data/formats/coco.py, 
+        pipeline/data/__init__.py, pipeline/data/cells.py, pipeline/data/checks.py, 
+        pipeline/data/class_lists.py, pipeline/data/classes.py, pipeline/data/dataset.py, 
+        pipeline/data/folder.py, pipeline/data/formats/__init__.py, pipeline/data/formats/coco.py, 
         pipeline/data/formats/labelme.py, pipeline/data/formats/table.py, 
         pipeline/data/formats/voc.py, pipeline/data/formats/yolo.py, 
         pipeline/data/formats/yolo_settings.py, pipeline/data/images.py, pipeline/data/labels.py, 
@@ -201,10 +201,10 @@ stages:
         cache/features/train.h5, cache/features/test.h5, cache/detect/detections.h5, 
         results/model.safetensors, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
         rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
-        pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/coco_export.py, 
-        pipeline/data/images.py, pipeline/data/labels.py, pipeline/data/limits.py, 
-        pipeline/data/problems.py, pipeline/data/records.py, pipeline/data/text.py, 
-        pipeline/detection/__init__.py, pipeline/detection/calibration.py, 
+        pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/cells.py, 
+        pipeline/data/coco_export.py, pipeline/data/images.py, pipeline/data/labels.py, 
+        pipeline/data/limits.py, pipeline/data/problems.py, pipeline/data/records.py, 
+        pipeline/data/text.py, pipeline/detection/__init__.py, pipeline/detection/calibration.py, 
         pipeline/detection/deciding.py, pipeline/detection/model.py, pipeline/detection/rules.py, 
         pipeline/detection/saving.py, pipeline/detections.py, pipeline/disk.py, pipeline/drawing.py, 
         pipeline/errors.py, pipeline/evaluation/__init__.py, pipeline/evaluation/bootstrap.py, 
@@ -223,8 +223,8 @@ stages:
         pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
       rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
         rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/evaluate.py, 
-        stages/paths.py]
+        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/curve_file.py, 
+        stages/evaluate.py, stages/paths.py]
     outs: [results/report.html, results/suspects.csv, cache/receipts/evaluate.json]
     metrics:
     - results/metrics.json:

@@ -15,6 +15,8 @@ COMMANDS = [
     "init",
     "train",
     "predict",
+    "curve",
+    "suggest",
     "score",
     "compare",
     "propose",

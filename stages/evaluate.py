@@ -26,6 +26,7 @@ from rcnn.pipeline.report.spreadsheet import suspects_csv
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.tables import Table
 from rcnn.stages import paths
+from rcnn.stages.curve_file import load_curve
 
 IMAGES_DRAWN = 12
 DRAWN_SIDE = 1500
@@ -64,6 +65,7 @@ def run(settings: Settings) -> None:
         calibration_images=model.description.calibration.images,
         losses=unpack(paths.LOSSES.read_bytes()),
         review=_review(train, by_name, model),
+        learning_curve=load_curve(Path()),
     )
     write_text(paths.SUSPECTS, suspects_csv(findings.review.suspects))
     write_text(paths.REPORT, render(findings, lambda name: read_record(data, by_name[name])))

@@ -29,6 +29,7 @@ MODEL = RESULTS / "model.safetensors"
 METRICS = RESULTS / "metrics.json"
 PICTURE = RESULTS / "detections.jpg"
 REPORT = RESULTS / "report.html"
+CURVE = RESULTS / "curve.json"
 SUSPECTS = RESULTS / "suspects.csv"
 
 

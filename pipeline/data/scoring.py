@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from rcnn.pipeline.data.cells import unescape
 from rcnn.pipeline.data.checks import Checked
 from rcnn.pipeline.data.classes import to_split
 from rcnn.pipeline.data.dataset import all_images, common_root, name_images
@@ -25,7 +26,6 @@ from rcnn.pipeline.data.splits import choose, divide, named, without_copies
 from rcnn.pipeline.data.text import load_json, number, peek, quote, read_text, scalar, tidy
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.errors import InputError
-from rcnn.pipeline.predicting.cells import unescape
 
 # A detection's image (a name or path), class and box.
 Parser = Callable[[dict], tuple[str, str, list[float]]]

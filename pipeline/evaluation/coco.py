@@ -85,6 +85,8 @@ def _columns(cells: list[dict[str, Any]]) -> tuple[np.ndarray, np.ndarray, np.nd
 
 def _prepare(truth: Split, found: Pool) -> hotcoco.COCOeval:
     dataset = to_coco(truth)
+    for image in dataset["images"]:
+        image["file_name"] = ""  # hotcoco takes only UTF-8, which a file's name need not be
     for annotation in dataset["annotations"]:
         if annotation["attributes"]["difficult"]:
             # COCO ignores an object whose stated area is out of range. Calling it a crowd

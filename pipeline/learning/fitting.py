@@ -27,6 +27,7 @@ TILED = [
 ]
 MIN_GAIN = 1.25  # in the small objects' size, for which tiles are worth their cost
 BATCH = 4  # views a step
+JITTERED_REGIONS = 24  # drawn around the objects of a view
 MIN_STEPS = 250
 MIN_EPOCHS = 3
 MIN_RPN_BOXES = 64
@@ -91,8 +92,12 @@ def fit_resolution(needed: Resolution, quality: str) -> tuple[Fitted[int], Fitte
 
 
 def fit_steps(views: int, boxes: int, quality: str) -> Fitted[int]:
-    """The steps grow as the root of the number of views: 1,265 for 1,000, which is 5 epochs."""
-    steps = max(MIN_STEPS, 40 * math.sqrt(views), MIN_EPOCHS * views / BATCH)
+    """The steps grow as the root of the number of views: 1,265 for 1,000, which is 5 epochs.
+
+    Crowded views count several times, since one showing teaches the head only some of the boxes.
+    """
+    lessons = max(views, boxes / JITTERED_REGIONS)
+    steps = max(MIN_STEPS, 40 * math.sqrt(lessons), MIN_EPOCHS * lessons / BATCH)
     reason = f"for {boxes:,} boxes in {views:,} images or tiles, at quality {quality}"
     return Fitted(round(PRESETS[quality].effort * steps), reason)
 

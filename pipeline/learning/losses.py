@@ -8,6 +8,7 @@ from torch.nn import functional
 from rcnn.pipeline.boxes import MAX_LOG_GROWTH, area, clip, decode, pairwise_iou
 from rcnn.pipeline.data.labels import Objects
 from rcnn.pipeline.learning.examples import best_match, class_overlaps
+from rcnn.pipeline.learning.fitting import JITTERED_REGIONS
 from rcnn.pipeline.networks.network import Network, Scene, cell_centres
 from rcnn.pipeline.networks.whitening import WIDTHS
 
@@ -17,7 +18,6 @@ MAX_OBJECTS = 1000  # that one step teaches the RPN; a map has about as many cel
 RPN_REGIONS = 32  # and one more for each object
 MAX_RPN_REGIONS = 256
 SEARCH_REGIONS = 6
-JITTERED_REGIONS = 24
 ROUNDING = 16
 JITTER = np.array([0.12, 0.12, 0.24, 0.24], np.float32)  # standard deviations of the offsets
 TARGET_IOUS = 0.35, 0.85  # between these, a class's target rises from 0 to 1

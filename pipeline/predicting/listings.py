@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
-from rcnn.pipeline.predicting.cells import escape, escape_path
+from rcnn.pipeline.data.cells import escape, escape_path
 from rcnn.pipeline.predicting.running import Result
 
 COLUMNS = ("image", "label", "score", "x1", "y1", "x2", "y2")

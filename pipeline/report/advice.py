@@ -213,12 +213,15 @@ def _small_objects(findings: Findings) -> Iterator[tuple[int, Advice]]:
         return
     evidence = f"It missed {small - found:,} of {small:,} tiny and small objects"
     evidence += f", but only {others - others_found:,} of {others:,} others." if others else "."
-    action, command = "Cut the images into tiles, so that each object fills more of one.", ""
+    command = "rcnn train -S quality=balanced" if findings.quality == "fast" else ""
     if findings.quality is None:
         action = f"Raise {findings.metrics['method']}.maps.scales, or cut the images into tiles."
-    elif findings.quality != "best":
+    elif command:
         action = "A higher quality looks at the images in more detail, and takes longer."
-        higher = "best" if findings.quality == "balanced" else "balanced"
-        command = f"rcnn train -S quality={higher}"
+    else:
+        action = (
+            "Double frugal_rcnn.maps.patches or, if the images are tiled, lower maps.cell_pixels. "
+            "The maps stage prints the values in use."
+        )
     advice = Advice("Give small objects more pixels", evidence, action, "sizes", command)
     yield small - found, advice

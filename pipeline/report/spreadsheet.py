@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable
 
+from rcnn.pipeline.data.cells import escape, escape_path
 from rcnn.pipeline.data.problems import printable
 from rcnn.pipeline.evaluation.suspects import Suspect
 
@@ -15,13 +16,7 @@ def suspects_csv(suspects: Iterable[Suspect]) -> str:
     writer = csv.writer(text)
     writer.writerow(COLUMNS)
     for rank, each in enumerate(suspects, start=1):
-        names = each.image, each.label.name if each.label else "", each.suggestion
+        names = each.label.name if each.label else "", each.suggestion
         figures = f"{each.suspicion:.4f}", *(f"{edge:.1f}" for edge in each.box.edges)
-        writer.writerow([rank, each.kind, *map(as_text, names), *figures])
+        writer.writerow([rank, each.kind, escape_path(each.image), *map(escape, names), *figures])
     return printable(text.getvalue())
-
-
-def as_text(cell: str) -> str:
-    """The cell, with an apostrophe in front if a spreadsheet would take it for a formula."""
-    is_formula = cell.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
-    return f"'{cell}" if is_formula else cell

@@ -24,8 +24,8 @@ def command(
 ) -> None:
     """Score detections against a data set's labels.
 
-    TRUTH is a folder or a label file, as for `rcnn check`. DETECTIONS is JSON, as `rcnn predict`
-    writes it or as COCO results.
+    TRUTH is a folder or a label file, as for `rcnn check`. DETECTIONS is JSON or CSV, as
+    `rcnn predict` writes them, or COCO results.
     """
     from rcnn.pipeline.data import problems
     from rcnn.pipeline.data.scoring import load_detections, load_truth

@@ -4,7 +4,6 @@ DVC's own readers are of no use here: they fetch from a remote what the cache la
 repository writes to it. The cache is read directly instead, where files are named by their MD5.
 """
 
-import hashlib
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from voluptuous import Invalid
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import read_json
 from rcnn.project import documents, graph, params
+from rcnn.project.receipts import md5_of
 from rcnn.project.versions import Version
 
 
@@ -78,10 +78,6 @@ class Lockfile:
             if file.is_file() and md5_of(file.read_bytes()) == md5.removesuffix(".dir"):
                 return file
         return None
-
-
-def md5_of(data: bytes) -> str:
-    return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
 def _cache(project: Path) -> Path:

@@ -38,7 +38,8 @@ def check_receipts() -> None:
     for name, record in documents.load(graph.RECORDS).get("stages", {}).items():
         if name not in graph.STAGES or not paths.receipt(name).exists():
             continue
-        is_recorded = any(out["md5"] == _md5(paths.receipt(name)) for out in record["outs"])
+        md5 = md5_of(paths.receipt(name).read_bytes())
+        is_recorded = any(out["md5"] == md5 for out in record["outs"])
         if is_recorded and read_json(paths.receipt(name)) != record["params"][params.FILE]:
             raise InputError(
                 f"{params.FILE} was edited just as the {name} stage ended, so DVC took its old "
@@ -47,5 +48,6 @@ def check_receipts() -> None:
             )
 
 
-def _md5(file: Path) -> str:
-    return hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest()
+def md5_of(data: bytes) -> str:
+    """The hash by which DVC knows a file."""
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()

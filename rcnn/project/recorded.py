@@ -14,7 +14,8 @@ from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.evaluation.metrics import MEANINGS
 from rcnn.pipeline.evaluation.pairing import Evidence
 from rcnn.project import documents, graph, params
-from rcnn.project.lockfile import Lockfile, md5_of
+from rcnn.project.lockfile import Lockfile
+from rcnn.project.receipts import md5_of
 from rcnn.project.versions import Version
 from rcnn.stages import paths
 

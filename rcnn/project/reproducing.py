@@ -24,7 +24,7 @@ PYTHON = Path("cache/bin/python")
 CLAIMS = Path(".dvc/tmp/rwlock")
 
 
-def reproduce(project: Path) -> bool:
+def reproduce(project: Path, *options: str) -> bool:
     """Run DVC, with this Python as the stages' `python`, and say whether it succeeded.
 
     DVC runs in this process, so that whatever ends the one ends the other.
@@ -40,7 +40,7 @@ def reproduce(project: Path) -> bool:
         os.environ["PATH"] = os.pathsep.join([folder, os.environ.get("PATH", os.defpath)])
         with stage_lock():
             _set_aside_torn_files()
-        return dvc(["repro"]) == 0
+        return dvc(["repro", *options]) == 0
 
 
 def _set_aside_torn_files() -> None:

@@ -84,3 +84,9 @@ def test_export_numbers_from_1_and_has_every_field():
 def test_export_keeps_the_decimals_of_the_source():
     (annotation,) = to_coco(cats([[13.2, 381.39, 49.2, 474.37]]))["annotations"]
     assert annotation["bbox"] == [13.2, 381.39, 36, 92.98]
+
+
+def test_an_image_name_need_not_be_utf_8():
+    truth = random_scene(0)[0]
+    truth = Split(truth.classes, {f"\udce9{name}": found for name, found in truth.objects.items()})
+    assert coco_ap(truth, perfect(truth))["AP"] == 1

@@ -63,3 +63,9 @@ def test_an_object_mostly_outside_a_window_is_ignored():
     inside = objects_within(found, np.array([10, 20, 42, 52]))
     assert inside.boxes.tolist() == [[2, 2, 4, 4], [0, 2, 3, 4], [0, 2, 1, 4]]
     assert inside.difficult.tolist() == [False, False, True]
+
+
+def test_the_steps_follow_the_images_the_boxes_and_the_quality():
+    cases = [(4, 9), (100, 300), (100, 9600), (10_000, 300)]
+    assert [fitting.fit_steps(*case, "balanced").value for case in cases] == [250, 400, 800, 7500]
+    assert fitting.fit_steps(100, 300, "fast").value == 160

@@ -11,7 +11,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from rcnn.pipeline.predicting.cells import escape, unescape
+from rcnn.pipeline.data.cells import escape, unescape
 from tests.predicting.fakes import BOX, FORMULA, MARKUP, contents, predict, rcnn, read_back, save
 
 

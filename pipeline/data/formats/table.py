@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 
+from rcnn.pipeline.data.cells import unescape
 from rcnn.pipeline.data.class_lists import is_class_list
 from rcnn.pipeline.data.folder import Folder
 from rcnn.pipeline.data.images import is_image
@@ -217,7 +218,7 @@ def _parse(folder: Folder, file: str) -> list[Sheet]:
             box = [table.number(row[index]) for index in corners]
             _declare_size(sheet, row[width], row[height], box)
             flags = (CROWD | DIFFICULT) * flag(row[crowd]) | DIFFICULT * flag(row[difficult])
-            sheet.add(at, codes.get(row[label], row[label]), box, flags)
+            sheet.add(at, codes.get(row[label], unescape(row[label])), box, flags)
         except ValueError as error:
             sheet.bad_box(error, at)
     return list(by_image.values())
