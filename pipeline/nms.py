@@ -79,7 +79,7 @@ def _fade(
 ) -> int:
     """A kept box's score is negated, which takes it out of the running."""
     for count in range(len(kept)):
-        best = scores.argmax()
+        best = int(scores.argmax())
         if scores[best] <= floor:
             return count
         kept[count], scores[best] = best, -scores[best]

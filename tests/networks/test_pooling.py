@@ -31,14 +31,18 @@ def test_the_mean_of_a_constant_map_holds_at_its_border_and_for_specks():
 
 
 def fitted(codes):
-    found, module = FeatureMap(codes, np.full(768, 0.5, np.float32)), whitening.Whitening(768)
+    pixels = codes[..., :48].view(np.uint8).reshape(4 * len(codes), -1, 3)
+    found, module = (
+        FeatureMap(codes, np.full(768, 0.5, np.float32), pixels),
+        whitening.Whitening(768),
+    )
     module.fit([found], 1, np.random.default_rng(0))
     return module, found
 
 
 def test_whitened_components_are_uncorrelated_with_unit_variance_on_average():
     module, found = fitted(np.random.default_rng(0).integers(-99, 99, (30, 40, 768), np.int8))
-    deep = module(found)[..., whitening.SHALLOW : whitening.COMPONENTS].flatten(0, 1)
+    deep = module.read(found)[..., whitening.SHALLOW : whitening.COMPONENTS].flatten(0, 1)
     covariance = deep.T.cov()
     assert abs(covariance.diag().mean() - 1) < 0.01
     assert (covariance - covariance.diag().diag()).abs().max() < 1e-3
@@ -46,10 +50,10 @@ def test_whitened_components_are_uncorrelated_with_unit_variance_on_average():
 
 def test_mirroring_the_input_equals_mirroring_the_map():
     module, found = fitted(np.random.default_rng(0).integers(-99, 99, (5, 7, 768), np.int8))
-    flipped = FeatureMap(found.codes[:, ::-1].copy(), found.steps)
-    torch.testing.assert_close(whitening.mirror(module(found)), module(flipped))
+    flipped = FeatureMap(found.codes[:, ::-1].copy(), found.steps, found.pixels[:, ::-1].copy())
+    torch.testing.assert_close(whitening.mirror(module.read(found)), module.read(flipped))
 
 
 def test_a_blank_map_of_one_row_stays_finite():
     module, found = fitted(np.ones((1, 7, 768), np.int8))
-    assert module(found).isfinite().all()
+    assert module.read(found).isfinite().all()
