@@ -39,13 +39,11 @@ class Scene(NamedTuple):
     logits: Tensor  # (cells,) float32: each cell's guess of its box's IoU with an object
     boxes: Tensor  # (cells, 4) float32
     frame: Tensor  # (4,) float32: the whole image, as a box
-    corner: tuple[int, int] = (0, 0)  # the (x, y) in it of the first cell of the three maps
+    corner: tuple[int, int] | Tensor = (0, 0)  # the (x, y) in it of the three maps' first cell
 
     def around(self, regions: np.ndarray) -> "Scene":
         """The scene with only the cells that the regions' bins touch, and a few more."""
-        reach = (regions[:, 2:] - regions[:, :2]) * (GROWTH - 1) / 2 + 1
-        x, y = np.maximum((regions[:, :2] - reach).min(axis=0), 0).astype(int) // CROP * CROP
-        right, bottom = ((regions[:, 2:] + reach).max(axis=0).astype(int) // CROP + 1) * CROP
+        (x, y), (right, bottom) = surroundings(regions)
         local, deep = (cells[y:bottom, x:right].contiguous() for cells in (self.local, self.deep))
         fine = self.fine[FINE * y : FINE * bottom, FINE * x : FINE * right].contiguous()
         return self._replace(local=local, fine=fine, deep=deep, corner=(int(x), int(y)))
@@ -63,6 +61,13 @@ class Verdicts(NamedTuple):
     vectors: Tensor  # (n, n_features): the last hidden layer, then the box's mean of the last tap
     logits: Tensor  # (n, n_classes) float32
     offsets: Tensor  # (n, 4) float32, as in `boxes.encode`
+
+
+def surroundings(regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (x, y) at which the cells of `Scene.around` start, and those before which they end."""
+    reach = (regions[:, 2:] - regions[:, :2]) * (GROWTH - 1) / 2 + 1
+    start = np.maximum((regions[:, :2] - reach).min(axis=0), 0).astype(int) // CROP * CROP
+    return start, ((regions[:, 2:] + reach).max(axis=0).astype(int) // CROP + 1) * CROP
 
 
 def cell_centres(rows: int, columns: int) -> Tensor:
@@ -155,7 +160,7 @@ class Network(nn.Module):
 
     def judge(self, scene: Scene, regions: Tensor, dropout: Tensor | None = None) -> Verdicts:
         """Run the head on regions that each have an area; `dropout` scales their means."""
-        boxes = regions - regions.new_tensor(2 * scene.corner)
+        boxes = regions - torch.as_tensor(scene.corner).repeat(2).to(regions)
         means = pool_mean(scene.deep, boxes)
         coarse = pool_bins(scene.local, boxes, BINS, GROWTH)
         fine = pool_bins(scene.fine, boxes * FINE, BINS, GROWTH)

@@ -20,7 +20,7 @@ def pool_bins(cells: Tensor, boxes: Tensor, bins: int, growth: float) -> Tensor:
     rows, columns, channels = cells.shape
     across, down = _weights(boxes, columns, rows, bins, growth, cells.dtype)
     strips = down.reshape(-1, rows) @ cells.reshape(rows, -1)
-    return across[:, None] @ strips.view(len(boxes), bins, columns, channels)
+    return across[:, None] @ strips.view(boxes.shape[0], bins, columns, channels)
 
 
 def pool_mean(cells: Tensor, boxes: Tensor) -> Tensor:

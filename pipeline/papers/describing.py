@@ -68,7 +68,10 @@ class PaperDescriber(nn.Module):
                 pooled = self._pooled(maps, regions, levels)
             else:
                 pooled = self._warped(np.asarray(image), regions)
-            parts = [self._keep(network.layers(pool5)) for pool5 in pooled]
+            parts = [
+                {name: tensor.numpy(force=True) for name, tensor in self.judge(pool5).items()}
+                for pool5 in pooled
+            ]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         require_finite(columns)
         return {name: array[:count] for name, array in ({"regions": regions} | columns).items()}
@@ -97,15 +100,16 @@ class PaperDescriber(nn.Module):
             warped = warp(image, regions[start : start + count], maps.warp_size, maps.context)
             yield self.network.pool_warped(warped)
 
-    def _keep(self, layers: dict[str, Tensor]) -> Arrays:
-        features = self.rules.features
+    def judge(self, pool5: Tensor) -> dict[str, Tensor]:
+        """What `forward` keeps of the pooled regions' layers."""
+        layers, features = self.network.layers(pool5), self.rules.features
         chances = layers["logits"].cpu().double().softmax(dim=1)[:, :-1]
         kept = {"logits": chances.logit(eps=1e-15).float()}  # their sigmoids are the softmax's
         if "offsets" in layers:
             kept["offsets"] = layers["offsets"]
         for column, layer in features.columns().items():
             kept[column] = layers[layer].half().clamp(-MAX_HALF, MAX_HALF)
-        return {name: tensor.numpy(force=True) for name, tensor in kept.items()}
+        return kept
 
 
 def warps_at_once(size: int, hardware: Hardware) -> int:

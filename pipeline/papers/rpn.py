@@ -55,10 +55,11 @@ class ProposalNetwork(nn.Module):
 
     def forward(self, cells: Tensor) -> Guesses:
         """`cells` has shape (1, channels, rows, columns)."""
-        guessed = (
-            self.output(self.hidden(cells.to(self.hidden.weight.device)).relu().permute(0, 2, 3, 1))
-            .float()
-            .reshape(-1, 5)
-        )
         anchors = anchor_grid(self.settings, cells.shape[2], cells.shape[3], self.stride)
-        return Guesses(anchors, guessed[:, 0], guessed[:, 1:])
+        return Guesses(anchors, *self.guess(cells))
+
+    def guess(self, cells: Tensor) -> tuple[Tensor, Tensor]:
+        """Each anchor's logit and offsets."""
+        hidden = self.hidden(cells.to(self.hidden.weight.device)).relu()
+        guessed = self.output(hidden.permute(0, 2, 3, 1)).float().reshape(-1, 5)
+        return guessed[:, 0], guessed[:, 1:]
