@@ -17,6 +17,7 @@ COMMANDS = [
     "predict",
     "score",
     "compare",
+    "export",
     "propose",
     "sample",
     "store",
