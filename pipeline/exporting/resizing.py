@@ -12,7 +12,6 @@ from rcnn.pipeline.exporting.graph import Array
 REDUCING_GAP = 3  # as in `Backbone.resize`
 PILLOW_UNIT = 2**22  # of its whole-number weights
 OPENCV_UNIT = 2**11
-TALL = 100  # Pillow shrinks the height first in an image that many times as high as wide
 
 
 def like_pillow(image: Array, width: Array, height: Array) -> Array:
@@ -28,8 +27,9 @@ def like_pillow(image: Array, width: Array, height: Array) -> Array:
     def across(pixels: Array) -> Array:
         return _turned(_bicubic(_turned(pixels), spans[1], width))
 
-    is_tall = (small.shape[0] > TALL * small.shape[1]) & (height < small.shape[0])
-    return graph.branch(is_tall, lambda: across(down(small)), lambda: down(across(small)))
+    # Each pass is rounded, so their order counts. This is Pillow 13's, found by trying sizes.
+    down_first = small.shape[0] - height > 2 * np.maximum(small.shape[1] - width, 0)
+    return graph.branch(down_first, lambda: across(down(small)), lambda: down(across(small)))
 
 
 def like_opencv(image: Array, width: Array, height: Array) -> Array:
