@@ -19,6 +19,7 @@ COMMANDS = [
     "suggest",
     "score",
     "compare",
+    "export",
     "propose",
     "sample",
     "store",
