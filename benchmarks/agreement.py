@@ -18,7 +18,7 @@ import onnxruntime
 from numpy.typing import ArrayLike
 
 from rcnn.commands.export import read_cache
-from rcnn.detector import Detector, _project_weights
+from rcnn.detector import Detector, project_weights
 from rcnn.pipeline.data.records import data_folder, read_record
 from rcnn.pipeline.detection.model import Model
 from rcnn.pipeline.detections import Detections
@@ -60,7 +60,7 @@ def compare(project: Path, folder: Path) -> None:
     model, file, found = folder / "model.safetensors", folder / "model.onnx", folder / "found.json"
     as_exported(trained).save(model)
     settings = documents.load(project / params.FILE)["data"]
-    data, weights = project / settings["path"], _project_weights(project / paths.MODEL)
+    data, weights = project / settings["path"], project_weights(project / paths.MODEL)
     root, options = data_folder(data), ["--weights", weights] * bool(weights)
 
     figure = read_json(project / paths.METRICS)["mAP50"]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 TAPS = 3  # blocks of the backbone that a map holds, shallowest first, side by side
+MAX_CODE = 127  # stands for a channel's largest magnitude
+MIN_RANGE = 1e-6  # which is taken to be at least this
 DETAIL = 4  # pixels kept along each side of a cell
 
 

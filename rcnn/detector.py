@@ -63,8 +63,8 @@ class Detector:
         arrays, rules = loaded.network_weights(), loaded.description.regions
         if isinstance(rules, PaperRules):  # such a model holds its whole network
             return cls(loaded, PaperDescriber(arrays, rules, hardware))
-        location = os.fspath(weights) if weights else _project_weights(file)
-        backbone = _backbone(loaded.description.backbone, location, hardware)
+        location = os.fspath(weights) if weights else project_weights(file)
+        backbone = open_backbone(loaded.description.backbone, location, hardware)
         head = Describer(arrays, rules, hardware)
         return cls(loaded, lambda rgb, boxes: head(backbone(rgb), rgb.shape[1::-1], boxes))
 
@@ -162,7 +162,7 @@ class Detector:
         return search(pixels, **options.model_dump(exclude={"file"}))
 
 
-def _backbone(wanted: BackboneIdentity, location: str | None, hardware: Hardware) -> Backbone:
+def open_backbone(wanted: BackboneIdentity, location: str | None, hardware: Hardware) -> Backbone:
     file = find_weights(wanted.name, location)
     if file_digest(file) != wanted.sha256:
         raise InputError(
@@ -181,7 +181,7 @@ def model_file(path: Path) -> Path:
     return file
 
 
-def _project_weights(model: Path) -> str | None:
+def project_weights(model: Path) -> str | None:
     """The weights that the project around a model file names, if they are on this machine."""
     project = model.absolute().parent.parent
     try:

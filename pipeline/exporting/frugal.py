@@ -13,6 +13,7 @@ from rcnn.pipeline.exporting.resizing import like_pillow
 from rcnn.pipeline.exporting.selecting import in_batches, nms
 from rcnn.pipeline.exporting.tiling import by_tiles, grid
 from rcnn.pipeline.exporting.tracing import Free, trace
+from rcnn.pipeline.feature_map import MAX_CODE, MIN_RANGE
 from rcnn.pipeline.networks.backbone import Backbone, shrink
 from rcnn.pipeline.networks.network import (
     EDGES,
@@ -68,7 +69,7 @@ def _survey(backbone: Backbone, head: Describer, image: Array) -> Scene:
     tap = trace(graph, backbone.model, lambda cells: [backbone.tap(flat(cells)[None])[0]], shape)
     values = by_tiles(pixels, layout, lambda tile: tap(tile)[0])
     # The head learned from maps of one byte a value; see `FeatureMap`.
-    steps = np.maximum(np.maximum(values.max(0), -values.min(0)).max(0), 1e-6) / 127
+    steps = np.maximum(np.maximum(values.max(0), -values.min(0)).max(0), MIN_RANGE) / MAX_CODE
     channels = len(head.whitening.mean)
     surveyed = trace(graph, head, survey, (ROWS, COLUMNS, channels), [channels], shape)
     return Scene(*surveyed(np.rint(values / steps), steps, pixels))

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from rcnn.pipeline.exporting.graph import Array
+from rcnn.pipeline.networks.backbone import REDUCING_GAP
 
-REDUCING_GAP = 3  # as in `Backbone.resize`
 PILLOW_UNIT = 2**22  # of its whole-number weights
 OPENCV_UNIT = 2**11
 

@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from rcnn.pipeline.errors import InputError
-from rcnn.pipeline.feature_map import DETAIL, FeatureMap
+from rcnn.pipeline.feature_map import DETAIL, MAX_CODE, MIN_RANGE, FeatureMap
 from rcnn.pipeline.networks.device import Hardware, cpu_features, torch_threads
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.resolution import MAX_WHOLE, Axis, Resolution
@@ -23,6 +23,7 @@ from rcnn.pipeline.resolution import MAX_WHOLE, Axis, Resolution
 Item = TypeVar("Item")
 
 ACCELERATOR_BATCH = 16
+REDUCING_GAP = 3  # Pillow first averages whole blocks, while the image stays this many times larger
 
 
 class Resized(NamedTuple):
@@ -72,7 +73,9 @@ class Backbone:
     def resize(self, image: np.ndarray) -> Resized:
         rows, columns = grid = self.resolution.grid(image.shape[1], image.shape[0])
         size = columns.cells * self.side, rows.cells * self.side
-        stretched = Image.fromarray(image).resize(size, Image.Resampling.BICUBIC, None, 3)
+        stretched = Image.fromarray(image).resize(
+            size, Image.Resampling.BICUBIC, None, REDUCING_GAP
+        )
         return Resized(np.array(stretched), grid)
 
     def tap(self, pixels: Tensor) -> Tensor:
@@ -156,7 +159,7 @@ def _quantised(values: Tensor) -> tuple[np.ndarray, np.ndarray]:
     """The codes and steps of a `FeatureMap`. Parts of a large map keep its memory small."""
     parts = values.flatten(0, 1).split(MAX_WHOLE)
     steps = torch.stack([part.abs().amax(dim=0) for part in parts]).amax(dim=0).float()
-    steps = steps.clamp(min=1e-6) / 127
+    steps = steps.clamp(min=MIN_RANGE) / MAX_CODE
     codes = torch.cat([(part / steps).round_().to(torch.int8) for part in parts])
     return codes.view(values.shape).numpy(force=True), steps.numpy(force=True)
 

@@ -47,7 +47,7 @@ def command(model: Path, output: Path, weights: str | None) -> None:
         raise InputError(f"--output {output} must end in .onnx; name another file.")
 
     from rcnn.commands.outputs import output_file
-    from rcnn.detector import _backbone, _project_weights, model_file
+    from rcnn.detector import model_file, open_backbone, project_weights
     from rcnn.pipeline.detection.describing import Describer
     from rcnn.pipeline.detection.model import Model
     from rcnn.pipeline.detection.rules import PaperRules
@@ -63,7 +63,7 @@ def command(model: Path, output: Path, weights: str | None) -> None:
     loaded, hardware = Model.load(file), choose_hardware("cpu", "float32")
     about, arrays, rules = loaded.description, loaded.network_weights(), loaded.description.regions
     if not isinstance(rules, PaperRules):
-        backbone = _backbone(about.backbone, weights or _project_weights(file), hardware)
+        backbone = open_backbone(about.backbone, weights or project_weights(file), hardware)
         describe = partial(frugal.describe, backbone, Describer(arrays, rules, hardware))
     elif rules.architecture.rpn:
         describe = partial(papers.describe, PaperDescriber(arrays, rules, hardware))
