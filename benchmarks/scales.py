@@ -13,12 +13,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.running import Run
-from benchmarks.training import FIGURES
+from benchmarks.quality import report_run
 from rcnn.pipeline.data.dataset import load_dataset
 from rcnn.pipeline.data.records import read_record
-from rcnn.pipeline.files import read_json
-from rcnn.stages import paths
 
 
 def write_variant(data: Path, folder: Path, across: int, zoom: float) -> Path:
@@ -64,18 +61,7 @@ def main() -> None:
             "mosaics": write_variant(data, work / "mosaics", 6, 1),
             "halved": write_variant(data, work / "halved", 1, 0.5),
         }.items():
-            project = work / f"{name}-detector"
-            run = Run(project, source, options.settings).wait()
-            metrics = read_json(project / paths.METRICS)
-            print(
-                f"{name:8}",
-                *(f"{figure} {100 * metrics[figure]:.1f}" for figure in FIGURES),
-                f"{run.seconds:.0f} s, {max(run.peaks.values()) / 2**20:.0f} MiB",
-                read_json(project / paths.BACKBONE)["resolution"],
-                {stage: round(seconds) for stage, seconds in run.durations().items()},
-                sep="  ",
-                flush=True,
-            )
+            report_run(name, work / f"{name}-detector", source, options.settings)
 
 
 if __name__ == "__main__":
