@@ -7,8 +7,9 @@ BIN := .venv/bin
 train: setup data/sample
 	$(BIN)/rcnn train
 
+# Two workers share the cores, so an idle torch thread must not spin.
 test: setup
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .

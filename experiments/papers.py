@@ -1,6 +1,7 @@
 """The papers' experiments, each a `dvc exp run`, and their table.
 
     python experiments/papers.py DATA --project DIR [--params FILE] [-S KEY=VALUE]... [--on METHOD]
+        [--only METHOD]...
 
 The settings are those of laptop.yaml unless --params names others. The results stay in the
 project, for `dvc exp show`. A stopped run goes on where it was, though with shorter times.
@@ -46,6 +47,7 @@ def main() -> None:
     parser.add_argument("--params", type=Path, default=Path(__file__).with_name("laptop.yaml"))
     parser.add_argument("-S", dest="settings", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--on", choices=PAPERS[:2], default="sppnet", help="whose layers to vary")
+    parser.add_argument("--only", action="append", choices=["frugal_rcnn", *PAPERS])
     parser.add_argument("--ranks", default="128,32", help="for SVD; the paper has 1024,256")
     options = parser.parse_args()
     marker = options.project / "experiments.log"
@@ -73,6 +75,8 @@ def main() -> None:
     print("| Method | Experiment |", " | ".join(FIGURES), "| Seconds for the stages that ran |")
     print("|---" * (len(FIGURES) + 3) + "|")
     for method, title, changes in experiments(options.on, options.ranks):
+        if options.only and method not in options.only:
+            continue
         changes = [f"method={method}", *(f"{method}.{change}" for change in changes)]
         start = time.monotonic()
         name = "-".join([method, *re.findall(r"[a-zA-Z0-9]+", title)])
