@@ -22,7 +22,7 @@ def report_run(title: str, project: Path, data: Path, settings: list[str]) -> No
         *(f"{figure} {100 * metrics[figure]:.1f}" for figure in FIGURES),
         f"{run.seconds:.0f} s, {max(run.peaks.values()) / 2**20:.0f} MiB",
         read_json(project / paths.BACKBONE)["resolution"],
-        {stage: round(seconds) for stage, seconds in run.durations().items()},
+        {k: (round(s), run.peaks.get(k, 0) // 2**20) for k, s in run.durations().items()},
         sep="  ",
         flush=True,
     )
