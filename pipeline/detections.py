@@ -23,8 +23,13 @@ class Detections:
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def __getitem__(self, index: np.ndarray | slice) -> "Detections":
-        """Select rows by a mask, indices or a slice: `found[found.scores > 0.5]`."""
+    def __getitem__(self, index: np.ndarray | slice | int) -> "Detections":
+        """Select rows by a mask, indices or a slice: `found[found.scores > 0.5]`.
+
+        One number gives detections of one row.
+        """
+        if isinstance(index, int | np.integer):
+            index = np.array([index])
         return Detections(self.boxes[index], self.scores[index], self.labels[index])
 
     def above(self, thresholds: Mapping[str, float]) -> "Detections":

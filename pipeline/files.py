@@ -14,7 +14,7 @@ PARTIAL = ".*.partial.*"  # matches what a killed writer leaves behind
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{secrets.token_hex(6)}.partial.{path.name}")
+    temporary = path.with_name(f".{secrets.token_hex(6)}.partial{path.suffix or '.file'}")
     try:
         yield temporary
         temporary.replace(path)

@@ -6,7 +6,8 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
-Patches = Annotated[int, Field(ge=16, le=8192)]
+MIN_PATCHES = 16
+Patches = Annotated[int, Field(ge=MIN_PATCHES, le=8192)]
 CellPixels = Annotated[float, Field(ge=2, le=1000)]
 
 MAX_WHOLE = 2048  # cells that go through the backbone, or a training step, in one piece

@@ -194,7 +194,10 @@ def project_weights(model: Path) -> str | None:
 
 def _pixels(image: Picture) -> np.ndarray:
     if isinstance(image, Image.Image):
-        return to_rgb(image)
+        try:
+            return to_rgb(image)
+        except OSError as error:  # Pillow decodes a file only now
+            raise InputError(f"image is damaged and cannot be decoded ({error}).") from None
     if isinstance(image, str | os.PathLike):
         return read_image(Path(image))
     is_array = isinstance(image, np.ndarray)

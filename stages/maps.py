@@ -1,18 +1,21 @@
 """Record which backbone is used and, if its maps are cached, run it on each new image."""
 
+import math
 from collections.abc import Generator
 from pathlib import Path
 
+from rcnn.pipeline.data.problems import plural
 from rcnn.pipeline.data.records import load_records, read_record
 from rcnn.pipeline.detection.rules import BackboneIdentity
 from rcnn.pipeline.disk import require_space
 from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.hdf5 import to_hdf5
-from rcnn.pipeline.learning.fitting import choose, fit_resolution
+from rcnn.pipeline.learning.fitting import choose, fit_cell_pixels, fit_patches
 from rcnn.pipeline.networks.weights import find_weights
-from rcnn.pipeline.resolution import Resolution
+from rcnn.pipeline.resolution import MAX_CELLS, Resolution
 from rcnn.pipeline.settings import Settings
+from rcnn.pipeline.settings.frugal import Maps
 from rcnn.pipeline.settings.papers import PaperMaps
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.stages import paths
@@ -24,12 +27,7 @@ def run(settings: Settings) -> list[Path]:
     options = settings.chosen.maps
     weights, resolution = find_weights(settings.backbone, options.weights), None
     if not isinstance(options, PaperMaps):
-        needed = Resolution.model_validate_json(paths.RESOLUTION.read_bytes())
-        patches, cell_pixels = fit_resolution(needed, settings.quality)
-        resolution = Resolution(
-            patches=choose("maps.patches", options.patches, patches),
-            cell_pixels=choose("maps.cell_pixels", options.cell_pixels, cell_pixels),
-        )
+        resolution = _resolution(options, settings.quality)
     identity = BackboneIdentity(
         name=settings.backbone, sha256=file_digest(weights), resolution=resolution
     )
@@ -37,6 +35,20 @@ def run(settings: Settings) -> list[Path]:
         _cache_maps(settings, weights, identity)
     write_text(paths.BACKBONE, identity.model_dump_json())
     return [weights] if options.weights else []
+
+
+def _resolution(options: Maps, quality: str) -> Resolution:
+    needed = Resolution.model_validate_json(paths.RESOLUTION.read_bytes())
+    width = choose("maps.cell_pixels", options.cell_pixels, fit_cell_pixels(needed, quality))
+    patches = choose("maps.patches", options.patches, fit_patches(needed, quality, width))
+    pixels = [record.width * record.height for record in load_records(paths.IMAGES)]
+    if width and (over := [count for count in pixels if count > MAX_CELLS * width**2]):
+        print(
+            f"A map has at most {MAX_CELLS:,} cells, so in {plural(len(over), 'image')} a cell is "
+            f"up to {math.sqrt(max(over) / MAX_CELLS):.1f} pixels wide. To keep small objects, cut "
+            f"those into pieces of under {MAX_CELLS * width**2 / 1e6:.1f} megapixels."
+        )
+    return Resolution(patches=patches, cell_pixels=width)
 
 
 def _cache_maps(settings: Settings, weights: Path, identity: BackboneIdentity) -> None:

@@ -1,9 +1,16 @@
 """Names in CSV that a spreadsheet would run as formulas."""
 
+import csv
 import re
+from typing import Any, TextIO
 
 # Apostrophes count, so that a name which has its own comes back whole.
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r\n]")
+
+
+def csv_writer(file: TextIO) -> Any:
+    """With all text quoted, a spreadsheet that splits at semicolons finds no formula in a name."""
+    return csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
 
 
 def escape(name: str) -> str:

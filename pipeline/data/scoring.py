@@ -1,7 +1,5 @@
 """Reading anyone's detections, and the labels to score them against."""
 
-import csv
-import io
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -17,6 +15,7 @@ from rcnn.pipeline.data.checks import Checked
 from rcnn.pipeline.data.classes import to_split
 from rcnn.pipeline.data.dataset import all_images, common_root, name_images
 from rcnn.pipeline.data.formats import coco
+from rcnn.pipeline.data.formats.table import REQUIRED, Table
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.layout import UNNAMED
 from rcnn.pipeline.data.lookup import Index, role, stem
@@ -90,7 +89,7 @@ def _splits(reading: Reading, split: str | None) -> tuple[list[str], list[str]]:
 def load_detections(path: Path, truth: Truth) -> dict[str, Detections]:
     """Detections by the names of the truth's images; what is left out goes to its report."""
     file, report = str(path), truth.reading.report
-    is_csv = peek(file).lstrip(b'"').startswith(b"image") or path.suffix.lower() == ".csv"
+    is_csv = peek(file).lstrip(b'"').startswith(b"image") or path.suffix.lower() in (".csv", ".tsv")
     content = _load_csv(file, report) if is_csv else load_json(file, report)
     rows = content if isinstance(content, list) else None
     if isinstance(content, dict) and "annotations" in content:
@@ -137,17 +136,19 @@ def load_detections(path: Path, truth: Truth) -> dict[str, Detections]:
 
 def _load_csv(file: str, report: Report) -> list[dict]:
     """The rows of the CSV that `rcnn predict` writes, as they stand in our JSON."""
-    reader = csv.DictReader(io.StringIO(read_text(file, report)), restval="")
-    corners = "x1", "y1", "x2", "y2"
-    try:
-        if not {"image", "label", "score", *corners} <= set(reader.fieldnames or ()):
-            raise FileError(file, "expected the columns image,label,score,x1,y1,x2,y2.", "line 1")
-        return [
-            row | {"label": unescape(row["label"]), "box": [row[key] for key in corners]}
-            for row in reader
-        ]
-    except csv.Error as error:
-        raise FileError(file, f"is not valid CSV ({error}).", f"line {reader.line_num}") from None
+    table = Table(file, read_text(file, report))
+    if "score" not in table.columns:
+        raise FileError(file, "expected the columns image,label,score,x1,y1,x2,y2.")
+    rows = []
+    for at, cells in table.rows():
+        try:
+            image, label, *numbers = (cells[table.columns[name]] for name in (*REQUIRED, "score"))
+            *box, score = map(table.number, numbers)
+        except (IndexError, ValueError) as error:
+            reason = "has too few cells" if isinstance(error, IndexError) else error
+            raise FileError(file, f"{reason}.", f"line {at}") from None
+        rows.append({"image": image, "label": unescape(label), "score": score, "box": box})
+    return rows
 
 
 def _field(row: dict, key: str, convert: Callable[[Any], Any]) -> Any:

@@ -31,6 +31,8 @@ def set_aside(
             left.subtract(classes[content])
             aside.update(names[content])
             room -= 1
+    if all(split.objects[name].difficult.all() for name in aside):
+        aside = set()  # false alarms alone would only push every score down
     return (
         split.part(name for name in split.objects if name not in aside),
         split.part(name for name in split.objects if name in aside),

@@ -9,7 +9,7 @@ import numpy as np
 from rcnn.pipeline.boxes import area
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import ImageRecord
-from rcnn.pipeline.resolution import Resolution
+from rcnn.pipeline.resolution import MIN_PATCHES, Resolution
 from rcnn.pipeline.settings.frugal import PRESETS
 
 Value = TypeVar("Value")
@@ -17,12 +17,13 @@ Value = TypeVar("Value")
 SMALL_SHARE = 0.1  # of the objects count as the small ones
 FULL_CLASS = 20  # boxes; a class with fewer has less say
 LARGE_ENOUGH = 2.6  # cells across
+TOO_SMALL = f"a tenth of the objects would otherwise span under {LARGE_ENOUGH} cells"
 MIN_CELL_PIXELS = 7  # at which an image is doubled in size
 # Few choices, so that a label fix seldom changes every map.
 USUAL = PRESETS["balanced"].patches
 WHOLE = [Resolution(patches=round(USUAL * 2**power)) for power in (0, 0.5, 1)]
 TILED = [
-    Resolution(patches=USUAL, cell_pixels=round(MIN_CELL_PIXELS * 2 ** (third / 3), 1))
+    Resolution(patches=MIN_PATCHES, cell_pixels=round(MIN_CELL_PIXELS * 2 ** (third / 3), 1))
     for third in range(18, -1, -1)
 ]
 MIN_GAIN = 1.25  # in the small objects' size, for which tiles are worth their cost
@@ -74,21 +75,26 @@ def needed_resolution(split: Split, records: Iterable[ImageRecord]) -> Resolutio
 
     most = max(USUAL, (np.median(images) / MIN_CELL_PIXELS) ** 2)
     whole = first([choice for choice in WHOLE if choice.patches <= most])
-    if small(whole) >= LARGE_ENOUGH:
+    if small(whole) >= LARGE_ENOUGH or small(tiled := first(TILED)) < MIN_GAIN * small(whole):
         return whole
-    return tiled if small(tiled := first(TILED)) >= MIN_GAIN * small(whole) else whole
+    return Resolution(
+        patches=USUAL, cell_pixels=tiled.cell_pixels
+    )  # `patches`, if tiles are refused
 
 
-def fit_resolution(needed: Resolution, quality: str) -> tuple[Fitted[int], Fitted[float | None]]:
-    """`patches` and `cell_pixels`, from what `needed_resolution` gave."""
-    share, usual = PRESETS[quality].patches / USUAL, f"the usual number at quality {quality}"
-    small = f"with fewer cells, a tenth of the objects would span under {LARGE_ENOUGH}"
-    patches = Fitted(round(needed.patches * share), small if needed.patches > USUAL else usual)
+def fit_cell_pixels(needed: Resolution, quality: str) -> Fitted[float | None]:
+    """`needed` is what `needed_resolution` gave."""
     if needed.cell_pixels is None:
-        return patches, Fitted(None, "the objects' sizes call for no tiles")
-    return patches, Fitted(
-        round(needed.cell_pixels / math.sqrt(share), 1), f"{small}, so large images are tiled"
-    )
+        return Fitted(None, "tiles would not help objects of these sizes")
+    zoom = math.sqrt(USUAL / PRESETS[quality].patches)
+    return Fitted(round(needed.cell_pixels * zoom, 1), f"{TOO_SMALL}, so large images are tiled")
+
+
+def fit_patches(needed: Resolution, quality: str, cell_pixels: float | None) -> Fitted[int]:
+    if cell_pixels:
+        return Fitted(MIN_PATCHES, "cell_pixels sets the scale, in small images as in large ones")
+    reason = TOO_SMALL if needed.patches > USUAL else f"the usual number at quality {quality}"
+    return Fitted(round(needed.patches * PRESETS[quality].patches / USUAL), reason)
 
 
 def fit_steps(views: int, boxes: int, quality: str) -> Fitted[int]:

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from rcnn.pipeline.boxes import MAX_LOG_GROWTH, area, clip, decode, pairwise_iou
 from rcnn.pipeline.data.labels import Objects
-from rcnn.pipeline.learning.examples import best_match, class_overlaps
+from rcnn.pipeline.learning.examples import MAX_PAIRS, best_match, class_overlaps
 from rcnn.pipeline.learning.fitting import JITTERED_REGIONS
 from rcnn.pipeline.networks.network import Network, Scene, cell_centres
 from rcnn.pipeline.networks.whitening import WIDTHS
@@ -34,7 +34,8 @@ def rpn_loss(scene: Scene, objects: Objects, usual_count: float) -> Tensor:
     `usual_count`, the mean number of objects in a training image, steadies the loss's scale.
     """
     centres, boxes = cell_centres(*scene.deep.shape[:2]).numpy(), objects.boxes[~objects.difficult]
-    cells, owners, overlaps = assign(centres, scene.boxes.numpy(force=True), boxes[:MAX_OBJECTS])
+    taught = boxes[: min(MAX_OBJECTS, MAX_PAIRS // len(centres))]
+    cells, owners, overlaps = assign(centres, scene.boxes.numpy(force=True), taught)
     targets = np.zeros(len(centres), np.float32)
     targets[cells] = overlaps
     loss = focal_losses(scene.logits, targets, 2).sum()

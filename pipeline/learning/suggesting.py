@@ -19,6 +19,7 @@ PRIOR_EXAMPLES = 2
 UNKNOWN_OBJECTS = 0.02  # that any image may hold, so that an empty-looking one can be picked
 THUMBNAIL = 8, 8
 LIKENESS = 0.5, 0.95  # between these cosines, an image's worth falls to MIN_FRESHNESS
+COPIES = 0.98  # the correlation of thumbnails from which images are near-duplicates
 MIN_FRESHNESS = 1e-6
 
 
@@ -26,7 +27,7 @@ class Glimpse(NamedTuple):
     """What is kept of an image."""
 
     lessons: dict[str, float]  # by class: the objects expected, weighted by how much they teach
-    looks: list[np.ndarray]  # vectors that are close for images alike
+    looks: list[np.ndarray]  # vectors that are close for images alike; first a thumbnail
 
 
 class Suggestion(NamedTuple):
@@ -56,6 +57,8 @@ def suggest(glimpses: Sequence[Glimpse], examples: Mapping[str, int]) -> Iterato
     added = np.log1p(expected / KNOWN_WORTH) + UNKNOWN_OBJECTS / len(classes)
     kinds = zip(*(seen.looks for seen in glimpses), strict=True)
     looks = _unit(np.hstack([_unit(kind - kind.mean(axis=0)) for kind in map(np.array, kinds)]))
+    # Where most images are one scene, the mean is that scene, and `looks` holds only noise.
+    thumbnails = _unit(np.array([seen.looks[0] - seen.looks[0].mean() for seen in glimpses]))
     freshness = np.ones(len(glimpses))
     for _ in glimpses:
         worths = added @ (1 / known) * freshness
@@ -67,6 +70,7 @@ def suggest(glimpses: Sequence[Glimpse], examples: Mapping[str, int]) -> Iterato
         yield Suggestion(best, float(worths[best]), most)
         known += added[best]
         fresh = np.interp(looks @ looks[best], LIKENESS, (1, MIN_FRESHNESS))
+        fresh[thumbnails @ thumbnails[best] > COPIES] = MIN_FRESHNESS
         freshness = np.minimum(freshness, fresh)
         freshness[best] = -1
 

@@ -11,6 +11,8 @@ from rcnn.pipeline.resolution import TILE
 AIMED_SHARE = 0.5  # of the windows hold a chosen object, since most of an image may be empty
 ROOM = 1.4  # such a window's side over the object's, at least
 ROUNDING = 16  # of its sides, since each new shape costs a compilation
+MAX_SIDE = 128
+CHEAP_CELLS = 64**2  # a window that is larger is aimed that much less often
 MIN_VISIBLE = 0.5  # an object with less of its area in the window is ignored
 
 
@@ -18,13 +20,14 @@ def draw_window(
     rows: int, columns: int, objects: Objects, random: np.random.Generator
 ) -> np.ndarray:
     """A box on whole cells, inside the map. The object aimed at is the first that counts."""
-    size, sides = np.array([columns, rows]), np.array([TILE, TILE])
+    size, sides, start = np.array([columns, rows]), np.array([TILE, TILE]), None
     aims = objects.boxes[~objects.difficult]
-    if len(aims) and random.random() < AIMED_SHARE:
+    if len(aims):
         low, high = aims[0].reshape(2, 2)
-        sides = np.maximum(sides, ROUNDING * np.ceil(ROOM * (high - low) / ROUNDING))
-        start = random.uniform(high - sides, low)
-    else:
+        grown = np.clip(ROUNDING * np.ceil(ROOM * (high - low) / ROUNDING), TILE, MAX_SIDE)
+        if random.random() < AIMED_SHARE * min(1, CHEAP_CELLS / np.minimum(grown, size).prod()):
+            sides, start = grown, random.uniform(*np.sort([high - grown, low], axis=0))
+    if start is None:
         start = random.uniform(-sides / 2, size - sides / 2)  # the map's edges get their share
     sides = np.minimum(sides, size)
     start = np.clip(start.round(), 0, size - sides)

@@ -1,24 +1,23 @@
 """Detections in one file, written as they come: a JSON list, or CSV."""
 
-import csv
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
-from rcnn.pipeline.data.cells import escape, escape_path
+from rcnn.pipeline.data.cells import csv_writer, escape, escape_path
 from rcnn.pipeline.predicting.running import Result
 
 COLUMNS = ("image", "label", "score", "x1", "y1", "x2", "y2")
 VIDEO_COLUMNS = ("frame", "time")
 
 # How each of our listings starts, white space aside. Labels and others' results start otherwise.
+# Our CSV is not among them, since it can be corrected and trained on.
 _TEXT = r'"([^"\\]|\\.)*"'
 EARLIER_OUTPUT = "|".join(
     [
         r"\[\]",
         rf'\[\{{"image":{_TEXT},"label":{_TEXT},"score":',
         r'\[\{"image_id":[^{}]*"score":[^{}]*"file_name":',
-        ",".join(f'"{column}"' for column in COLUMNS),
     ]
 ).encode()
 
@@ -40,8 +39,7 @@ def write_list(file: TextIO, rows: Iterable[dict[str, Any]]) -> None:
 
 
 def write_csv(file: TextIO, rows: Iterable[dict[str, Any]], has_video: bool) -> None:
-    # With all text quoted, a spreadsheet that splits at semicolons finds no formula inside a name.
-    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer = csv_writer(file)
     extra = VIDEO_COLUMNS if has_video else ()
     writer.writerow(COLUMNS + extra)
     for row in rows:

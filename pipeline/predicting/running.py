@@ -62,9 +62,9 @@ def predict(files: list[Path], detect: Detect, every: int, log: Log) -> Iterator
         file, frame = task
         try:
             pixels = frame.pixels if frame else read_image(file)
+            return Result(file, frame, pixels, detect(file, pixels))
         except FileError as error:
             return error
-        return Result(file, frame, pixels, detect(file, pixels))
 
     total = sum(math.ceil(stated_frames(f) / every) if is_video(f) else 1 for f in files)
     for result in progress(thread_map(work, _tasks(files, every, log)), "Predicting", total):

@@ -1,6 +1,7 @@
 """`rcnn predict`: find objects in images and video with a trained model."""
 
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -115,7 +116,10 @@ def command(
         log,
     )
     with torch_threads(1 if sources.videos else max(1, core_count() // max(1, len(files)))):
-        write(pictures.draw(results) if pictures else results, detector.classes)
+        first = list(islice(results, 1))
+        if first or not (log.failed and output):  # or else earlier results stay
+            stream = chain(first, results)
+            write(pictures.draw(stream) if pictures else stream, detector.classes)
     log.note(log.summary())
     if log.failed:
         raise InputError(f"{plural(log.failed, 'file')} could not be done; see above.")

@@ -20,7 +20,6 @@ def command(model: Path, folder: Path, count: int, as_json: bool, weights: str |
     image is named, the rest are done, and the exit status is 1.
     """
     from rcnn.detector import Detector, model_file
-    from rcnn.pipeline.data.images import find_images
     from rcnn.pipeline.data.problems import plural
     from rcnn.pipeline.data.records import load_records
     from rcnn.pipeline.errors import InputError
@@ -29,9 +28,10 @@ def command(model: Path, folder: Path, count: int, as_json: bool, weights: str |
     from rcnn.pipeline.memory import keep_freed_memory
     from rcnn.pipeline.networks.device import torch_threads
     from rcnn.pipeline.parallel import progress, thread_map
+    from rcnn.pipeline.predicting.sources import find_sources
     from rcnn.stages import paths
 
-    images = find_images([folder])
+    images = find_sources([folder], videos_in_folders=False).files
     records = model_file(model).absolute().parent.parent / paths.IMAGES
     known = {record.sha256 for record in load_records(records)} if records.is_file() else set()
     by_content = {file_digest(p) if p.is_file() else str(p): p for p in reversed(images)}

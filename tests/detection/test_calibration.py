@@ -86,3 +86,9 @@ def test_copies_of_an_image_are_set_aside_together():
     _, aside = divided([0] * 100, 0.2, [i // 2 for i in range(100)])
     assert len(aside.objects) == 20
     assert all(str(int(name) ^ 1) in aside.objects for name in aside.objects)
+
+
+def test_images_without_objects_are_not_set_aside_alone():
+    split = Split(["a"], {str(i): objects(BOX, [0])[: int(i < MIN_LEFT)] for i in range(100)})
+    records = [ImageRecord(name, name, 9, 9) for name in split.objects]
+    assert not set_aside(split, records, 0.1, 0)[1].objects

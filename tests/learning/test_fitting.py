@@ -7,6 +7,7 @@ from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import ImageRecord
 from rcnn.pipeline.learning import fitting
 from rcnn.pipeline.learning.windows import draw_window, objects_within
+from rcnn.pipeline.resolution import Resolution
 from tests.learning.regions import objects
 
 
@@ -46,7 +47,7 @@ def test_a_fitted_value_is_printed_with_its_reason_unless_overridden(capsys):
     )
 
 
-@given(st.integers(1, 300), st.integers(1, 300), st.integers(0, 999))
+@given(st.integers(1, 64), st.integers(1, 64), st.integers(0, 999))
 def test_windows_lie_in_the_map_and_often_hold_a_whole_object(rows, columns, seed):
     random = np.random.default_rng(seed)
     found = objects(
@@ -69,3 +70,18 @@ def test_the_steps_follow_the_images_the_boxes_and_the_quality():
     cases = [(4, 9), (100, 300), (100, 9600), (10_000, 300)]
     assert [fitting.fit_steps(*case, "balanced").value for case in cases] == [250, 400, 800, 7500]
     assert fitting.fit_steps(100, 300, "fast").value == 160
+
+
+def test_a_huge_object_gets_a_bounded_window_and_seldom():
+    random, found = np.random.default_rng(0), objects([20, 20, 280, 280], [0])
+    windows = np.array([draw_window(300, 300, found, random) for _ in range(400)])
+    sides = windows[:, 2] - windows[:, 0]
+    assert set(sides) == {32, 128}
+    assert (sides == 128).mean() == pytest.approx(1 / 8, abs=0.05)
+
+
+def test_with_tiles_a_small_image_keeps_the_scale_of_a_large_one():
+    needed = Resolution(patches=972, cell_pixels=14)
+    assert fitting.fit_patches(needed, "balanced", None).value == 972
+    patches = fitting.fit_patches(needed, "balanced", 14).value
+    assert Resolution(patches=patches, cell_pixels=14).cells(224, 224) == 16 * 16

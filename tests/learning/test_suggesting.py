@@ -34,3 +34,10 @@ def test_a_near_duplicate_comes_last():
 def test_no_images_and_one_image():
     assert order([], a=1) == []
     assert order([seen(0)], a=1) == [0]
+
+
+def test_a_folder_that_is_mostly_one_scene():
+    glimpses = [*(seen(0, ("a", 0.6)) for _ in range(60)), seen(1, ("a", 0.99)), seen(2)]
+    for index, copy in enumerate(glimpses[:60]):
+        copy.looks[0][:] += np.random.default_rng(index).normal(0, 5, 192)
+    assert order(glimpses, a=10)[1:3] == [60, 61]

@@ -117,14 +117,43 @@ def test_mistakes_are_told_before_the_model_loads(truth, loads, arguments, messa
     "options",
     ["f.json", "f.CSV", "f --format csv", "f.json --format coco", "f --ids photos/labels.json"],
 )
-def test_score_reads_each_listing_and_a_second_run_replaces_it(truth, options):
-    for _ in range(2):
-        assert predict("photos", "-o", *options.split()).exit_code == 0
+def test_score_reads_each_listing_and_a_second_run_replaces_all_but_csv(truth, options):
+    statuses = [predict("photos", "-o", *options.split()).exit_code for _ in range(2)]
+    assert statuses == [0, "csv" in options.lower()]
     assert json.loads(rcnn("score", truth, options.split()[0], "--json").stdout)["AP"] == 1
 
 
+def test_score_reads_the_csv_as_a_spreadsheet_saves_it(truth):
+    predict("photos", "-o", "found.csv")
+    with open("found.csv", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    with open("saved.csv", "w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=";").writerows(
+            [[f" {t.title()}" for t in header], [""] * 7, *rows]
+        )
+    assert json.loads(rcnn("score", truth, "saved.csv", "--json").stdout)["AP"] == 1
+
+
+def test_detections_among_the_images_are_not_taken_for_their_labels(truth):
+    predict("photos", "-o", "photos/found.csv")
+    assert json.loads(rcnn("check", "photos", "--json").stdout)["format"] == "coco"
+
+
+def test_a_run_that_reads_nothing_keeps_earlier_results(photos):
+    predict("photos", "-o", "found.json")
+    Path("bad.jpg").write_text("not an image")
+    before = contents(Path())
+    assert predict("bad.jpg", "-o", "found.json").exit_code == 1
+    assert contents(Path()) == before
+
+
+def test_a_long_name_can_be_drawn():
+    save(Path("x" * 232 + ".png"), 0)
+    assert predict(".", "--draw", "drawn").exit_code == 0
+
+
 def test_score_refuses_another_table(truth):
-    Path("found.csv").write_text("name,left\n")
+    Path("found.csv").write_text("image,label,x1,y1,x2,y2\n")
     assert "expected the columns" in rcnn("score", truth, "found.csv").stderr
 
 

@@ -137,3 +137,14 @@ def test_each_class_has_a_threshold_that_can_be_replaced(detector, photo):
     for wrong, message in (50, "from 0 to 1"), ({"unicorn": 0.5}, "no 'unicorn'"):
         with pytest.raises(InputError, match=message):
             detector(photo, wrong)
+
+
+def test_detections_can_be_taken_one_by_one(detector, photo):
+    found = detector(photo, threshold=0)[:3]
+    assert [one.boxes.tolist() for one in found] == [[box] for box in found.boxes.tolist()]
+
+
+def test_a_truncated_pillow_image_is_an_input_error(detector, photo, tmp_path):
+    (file := tmp_path / "cut.jpg").write_bytes(photo.read_bytes()[:2000])
+    with Image.open(file) as picture, pytest.raises(InputError, match="damaged"):
+        detector(picture)

@@ -60,6 +60,6 @@ def test_names_like_formulas_stay_text_in_the_csv():
     ]
     edges = ["0.0", "1.0", "2.0", "3.0"]
     assert list(csv.reader(io.StringIO(suspects_csv(suspects))))[1:] == [
-        ["1", "wrong", './@a,"b".jpg', "'=1+1", "'-x", "0.7500", *edges],
-        ["2", "missing", "\\udce9", "", "é", "0.5000", *edges],
+        ["1", "wrong", './@a,"b".jpg', "'=1+1", "'-x", "0.75", *edges],
+        ["2", "missing", "\\udce9", "", "é", "0.5", *edges],
     ]

@@ -34,6 +34,7 @@ TITLES = {
     "ymax": "ymax y2 bottom maxy",
     "width": "imagewidth imgwidth width",
     "height": "imageheight imgheight height",
+    "score": "score confidence conf",
     "difficult": "difficult",
     "crowd": "isgroupof iscrowd",
     "split": "split subset set",
@@ -49,13 +50,21 @@ MAX_TITLE_ROWS = 50
 def claim(folder: Folder, files: list[str]) -> list[str]:
     texts = [file for file in files if suffix(file) == ".txt"]
     # A spreadsheet's "Unicode text" is a .txt file, but so is each of YOLO's many label files.
-    return list(filter(_is_table, files if len(texts) < 10 else sorted(set(files) - set(texts))))
+    tables = filter(_is_table, files if len(texts) < 10 else sorted(set(files) - set(texts)))
+    return [file for file in tables if file == folder.given or not _is_detections(file)]
 
 
 def may_be_damaged(file: str) -> bool:
     """Whether a file that `claim` passed over is empty, or has cells enough for a box."""
+    if _is_detections(file):
+        return False
     lines = peek(file).splitlines()
     return not lines or any(line.count(s) >= 4 for line in lines for s in SEPARATORS.encode())
+
+
+def _is_detections(file: str) -> bool:
+    """What `rcnn predict` left among the images must not compete with their labels."""
+    return peek(file).startswith(b'"image","label","score"')
 
 
 def _is_table(file: str) -> bool:
@@ -191,7 +200,7 @@ def _parse(folder: Folder, file: str) -> list[Sheet]:
     corners = [columns[name] for name in CORNERS]
     # An absent column reads from an empty cell added at the end of each row.
     image, label, width, height, difficult, crowd, split = (
-        columns.get(name, -1) for name in TITLES if name not in CORNERS
+        columns.get(name, -1) for name in TITLES if name not in (*CORNERS, "score")
     )
     by_name: dict[tuple[str, str], Sheet] = {}
     by_image: dict[tuple[str, str], Sheet] = {}
