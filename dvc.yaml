@@ -28,7 +28,7 @@ stages:
     outs: [cache/dataset, cache/receipts/dataset.json]
   proposals:
     cmd: python -m rcnn stage proposals
-    params: [method, '${method}.proposals', watched.yaml: [proposals]]
+    params: [method, '${method}.proposals', quality, watched.yaml: [proposals]]
     deps: [cache/dataset/images.json, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
         rcnn/commands/__init__.py, rcnn/commands/stage.py, pipeline/__init__.py, pipeline/arrays.py, 
         pipeline/boxes.py, pipeline/data/__init__.py, pipeline/data/images.py, 
@@ -170,7 +170,7 @@ stages:
     outs: [cache/bbox/regressors.safetensors, cache/receipts/bbox.json]
   detect:
     cmd: python -m rcnn stage detect
-    params: [method, '${method}.detect', '${method}.proposals']
+    params: [method, '${method}.detect', '${method}.proposals', quality]
     deps: [cache/dataset/images.json, cache/dataset/train.json, cache/maps/backbone.json, 
         cache/finetune/network.safetensors, cache/features/factors.safetensors, 
         cache/features/rules.json, cache/features/test.h5, cache/svm/svms.safetensors, 

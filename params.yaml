@@ -21,7 +21,7 @@ frugal_rcnn:  # The default method, by stage.
   proposals:  # Boxes that may hold an object.
     source: selective_search  # none leaves them to the RPN (selective_search | opencv | file | none)
     file: null  # your own boxes, as `rcnn propose` writes them
-    mode: fast  # later ones find more, slower (single | fast | quality)
+    mode: auto  # single, fast or quality find more in turn; auto follows quality
     max_boxes: 32  # best boxes kept per image
     seed: 0  # reorders close calls
   maps:  # The frozen backbone.
@@ -31,7 +31,7 @@ frugal_rcnn:  # The default method, by stage.
     cell_pixels: auto  # more cells, in tiles, where one would be wider; auto follows the objects' sizes
   finetune:  # The region proposal network (RPN) and the head.
     steps: auto  # auto follows quality and the number of images and boxes
-    learning_rate: 0.0015  # at its peak
+    learning_rate: auto  # at its peak; auto follows quality
     weight_decay: 1.0  # decoupled, as in AdamW
     seed: 0  # of the first weights, the order and the augmentation
   features:  # The regions that are scored.
@@ -61,7 +61,7 @@ rcnn:  # R-CNN (Girshick et al. 2014).
   proposals:  # Boxes that may hold an object.
     source: selective_search  # none leaves them to the RPN (selective_search | opencv | file | none)
     file: null  # your own boxes, as `rcnn propose` writes them
-    mode: fast  # later ones find more, slower (single | fast | quality)
+    mode: fast  # single, fast or quality find more in turn; auto follows quality
     max_boxes: 2000  # best boxes kept per image
     seed: 0  # reorders close calls
   maps:  # The backbone, and how a region is cut from it.
@@ -130,7 +130,7 @@ sppnet:  # SPPnet (He et al. 2014).
   proposals:  # Boxes that may hold an object.
     source: selective_search  # none leaves them to the RPN (selective_search | opencv | file | none)
     file: null  # your own boxes, as `rcnn propose` writes them
-    mode: fast  # later ones find more, slower (single | fast | quality)
+    mode: fast  # single, fast or quality find more in turn; auto follows quality
     max_boxes: 2000  # best boxes kept per image
     seed: 0  # reorders close calls
   maps:  # The backbone, and how a region is cut from it.
@@ -199,7 +199,7 @@ fast_rcnn:  # Fast R-CNN (Girshick 2015).
   proposals:  # Boxes that may hold an object.
     source: selective_search  # none leaves them to the RPN (selective_search | opencv | file | none)
     file: null  # your own boxes, as `rcnn propose` writes them
-    mode: fast  # later ones find more, slower (single | fast | quality)
+    mode: fast  # single, fast or quality find more in turn; auto follows quality
     max_boxes: 2000  # best boxes kept per image
     seed: 0  # reorders close calls
   maps:  # The backbone, and how a region is cut from it.
@@ -268,7 +268,7 @@ faster_rcnn:  # Faster R-CNN (Ren et al. 2015).
   proposals:  # Boxes that may hold an object.
     source: none  # none leaves them to the RPN (selective_search | opencv | file | none)
     file: null  # your own boxes, as `rcnn propose` writes them
-    mode: fast  # later ones find more, slower (single | fast | quality)
+    mode: fast  # single, fast or quality find more in turn; auto follows quality
     max_boxes: 2000  # best boxes kept per image
     seed: 0  # reorders close calls
   maps:  # The backbone, and how a region is cut from it.

@@ -16,7 +16,7 @@ from pathlib import Path
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import PARTIAL, write_bytes
 from rcnn.pipeline.fingerprint import digest, fingerprint
-from rcnn.pipeline.parallel import progress
+from rcnn.pipeline.parallel import progress, thread_map
 
 VARIABLE = "RCNN_STORE"
 SHELF_NAME = re.compile(r"([a-z]+)-[0-9a-f]{32}")
@@ -88,8 +88,8 @@ class Shelf:
             with closing(compute(missing)) as made:
                 for name in progress(missing, title, len(missing)):
                     self.put(name, next(made))
-        for name in names:
-            if (data := self.get(name)) is None:  # damaged, or pruned meanwhile
+        for name, data in zip(names, thread_map(self.get, names), strict=True):
+            if data is None:  # damaged, or pruned meanwhile
                 [data] = compute([name])
                 self.put(name, data)
             yield data

@@ -63,7 +63,7 @@ def run(settings: Settings) -> None:
         classes=train.classes,
         examples=train.image_counts(),
         backbone=BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()),
-        proposals=settings.chosen.proposals.model_copy(update={"file": None}),
+        proposals=settings.proposals.model_copy(update={"file": None}),
         regions=rules,
         own_offsets=decide.own_offsets,
         overlaps=decide.overlaps,

@@ -23,6 +23,7 @@ from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.resolution import views
 from rcnn.pipeline.settings import Settings
+from rcnn.pipeline.settings.frugal import PRESETS
 from rcnn.pipeline.settings.papers import Paper
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import Table
@@ -77,12 +78,13 @@ def run(settings: Settings) -> None:
 def _frugal(settings: Settings, lessons: Lessons, maps: list[Path]) -> Plan:
     from rcnn.pipeline.learning.finetune import finetune
 
-    options = settings.frugal_rcnn.finetune
+    options, preset = settings.frugal_rcnn.finetune, PRESETS[settings.quality]
     shown = sum(views(math.prod(read_shape(file, "codes")[:2])) for file in maps)
     boxes = sum(int((~example.objects.difficult).sum()) for example in lessons.examples)
     steps = choose("finetune.steps", options.steps, fit_steps(shown, boxes, settings.quality))
     scratch = WHITENED_SHARE * sum(file.stat().st_size for file in maps)
-    return partial(finetune, lessons, options, steps, paths.FINETUNE), steps, scratch, HEAD_BYTES
+    learn = partial(finetune, lessons, options, preset, steps, paths.FINETUNE)
+    return learn, [steps, preset], scratch, HEAD_BYTES
 
 
 def _paper(method: Paper, lessons: Lessons) -> Plan:

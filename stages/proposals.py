@@ -17,7 +17,7 @@ LIBRARIES = ["numba", "opencv-contrib-python-headless", "Pillow"]
 
 
 def run(settings: Settings) -> list[Path]:
-    options = settings.chosen.proposals
+    options = settings.proposals
     records = dict(sorted({r.sha256: r for r in load_records(paths.IMAGES)}.items()))
     sources = [Path(str(options.file)).expanduser()] if options.source == "file" else []
     if sources:
@@ -35,7 +35,7 @@ def run(settings: Settings) -> list[Path]:
 def _searched(settings: Settings, records: dict[str, ImageRecord]) -> Iterator[Arrays]:
     from rcnn.pipeline.proposals.fractions import search
 
-    options = settings.chosen.proposals.model_dump(exclude={"file"})
+    options = settings.proposals.model_dump(exclude={"file"})
     code = [search, read_record, pack]
     shelf = Shelf(store_folder(settings.store), "proposals", code, LIBRARIES, options)
 

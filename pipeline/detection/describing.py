@@ -31,7 +31,7 @@ class Describer(nn.Module):
         self.rules, self.hardware = rules, hardware
         with torch.random.fork_rng(devices=[]):  # leaves a caller's random numbers alone
             self.whitening = Whitening(len(weights["whitening.mean"]))
-            self.network = Network(len(weights["network.classify.bias"]))
+            self.network = Network.shaped_like(weights)
         self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         self.requires_grad_(False).to(hardware.device, hardware.dtype)
 

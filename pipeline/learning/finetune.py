@@ -33,15 +33,15 @@ from rcnn.pipeline.networks.network import Network
 from rcnn.pipeline.networks.whitening import CHANNELS, COARSE, SAMPLE_IMAGES, Whitening, mirror
 from rcnn.pipeline.parallel import core_count, progress, thread_map
 from rcnn.pipeline.resolution import views
-from rcnn.pipeline.settings.frugal import Finetune
+from rcnn.pipeline.settings.frugal import Finetune, Preset
 
 WARM_UP = 0.1  # the share of the steps in which the rate rises; it then falls to zero
-CHANNEL_DROPOUT = 0.1
 
 
 def finetune(
     lessons: Lessons,
     settings: Finetune,
+    preset: Preset,
     steps: int,
     scratch: Path,
     hardware: Hardware,
@@ -69,22 +69,32 @@ def finetune(
 
         whitened = thread_map(whiten, hashes)
         with closing(Inputs(progress(whitened, "Whitening", len(hashes)), scratch)) as inputs:
-            trained = Trainer(lessons, inputs, settings, steps, hardware).run(checkpoint)
+            trained = Trainer(lessons, inputs, settings, preset, steps, hardware).run(checkpoint)
     return weights | trained
 
 
 class Trainer:
     def __init__(
-        self, lessons: Lessons, inputs: Inputs, settings: Finetune, steps: int, hardware: Hardware
+        self,
+        lessons: Lessons,
+        inputs: Inputs,
+        settings: Finetune,
+        preset: Preset,
+        steps: int,
+        hardware: Hardware,
     ) -> None:
         self.lessons, self.inputs, self.settings = lessons, inputs, settings
+        self.preset = preset
+        self.rate = (
+            preset.learning_rate if settings.learning_rate == "auto" else settings.learning_rate
+        )
         self.steps, self.curve = steps, LossCurve(steps)
         counts = [views(math.prod(inputs.shape(i))) for i in range(len(lessons.examples))]
         self.shown = np.repeat(np.arange(len(counts)), counts)  # the examples of an epoch
         self.usual_count = sum(np.sum(~e.objects.difficult) for e in lessons.examples) / sum(counts)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            self.network = Network(lessons.classes).to(hardware.device)
+            self.network = Network(lessons.classes, preset.blocks, preset.bins).to(hardware.device)
         originals = {name: value.clone() for name, value in self.network.state_dict().items()}
         self.network.to(hardware.dtype)
         hidden = set(self.network.hidden_matrices())
@@ -101,7 +111,7 @@ class Trainer:
                 losses, by_image = zip(*pool.map(self._gradients, draws), strict=True)
                 self.curve.add(step, *np.mean(losses, axis=0))
                 share = min((step + 1) / WARM_UP, (steps - step) / (1 - WARM_UP), steps) / steps
-                rate, decay = self.settings.learning_rate * share, self.settings.weight_decay
+                rate, decay = self.rate * share, self.settings.weight_decay
                 update = partial(Learner.update, step=step, rate=rate, decay=decay)
                 list(pool.map(update, self.learners.values(), zip(*by_image, strict=True)))
                 checkpoint.offer(partial(self._state, step + 1))
@@ -113,13 +123,14 @@ class Trainer:
         place, random = showing(self.settings.seed, draw, len(self.shown))
         example = self.lessons.examples[self.shown[place]]
         cells, objects, searched = self._view(self.shown[place], random)
-        kept = (random.random(CHANNELS) > CHANNEL_DROPOUT) / (1 - CHANNEL_DROPOUT)
+        dropout = self.preset.channel_dropout
+        kept = (random.random(CHANNELS) > dropout) / (1 - dropout)
         kept[COARSE:] = 1
 
         scene = self.network.survey(cells.mul_(torch.from_numpy(kept).to(cells.dtype).to(cells)))
         self._check(scene.boxes.sum() + scene.logits.sum(), draw, example)
         rpn = rpn_loss(scene, objects, self.usual_count)
-        head = head_loss(self.network, scene, objects, searched, random)
+        head = head_loss(self.network, scene, objects, searched, self.preset, random)
         self._check(loss := rpn + head, draw, example)
         weights = [learner.weight for learner in self.learners.values()]
         return [rpn.item(), head.item()], torch.autograd.grad(loss, weights)

@@ -11,6 +11,7 @@ from rcnn.pipeline.learning.examples import MAX_PAIRS, best_match, class_overlap
 from rcnn.pipeline.learning.fitting import JITTERED_REGIONS
 from rcnn.pipeline.networks.network import Network, Scene, cell_centres
 from rcnn.pipeline.networks.whitening import WIDTHS
+from rcnn.pipeline.settings.frugal import Preset
 
 CELLS_PER_OBJECT = 9
 MAX_OBJECTS = 1000  # that one step teaches the RPN; a map has about as many cells
@@ -23,8 +24,6 @@ JITTER = np.array([0.12, 0.12, 0.24, 0.24], np.float32)  # standard deviations o
 TARGET_IOUS = 0.35, 0.85  # between these, a class's target rises from 0 to 1
 REFINED_IOU = 0.4  # regions over this learn their object's box
 IGNORED_IOU = 0.5  # regions over this with a difficult object teach nothing
-MEAN_DROPOUT = 0.3
-BOX_WEIGHT = 4  # of the head's box loss, against its classes'
 HEAD_WEIGHT = 1 / 16  # of one region
 
 
@@ -68,13 +67,14 @@ def head_loss(
     scene: Scene,
     objects: Objects,
     searched: np.ndarray,
+    preset: Preset,
     random: np.random.Generator,
 ) -> Tensor:
     """Classes and boxes, on the RPN's best regions, some `searched` ones and jittered objects."""
     counted = objects[~objects.difficult]
     regions = _sample_regions(scene, counted.boxes, searched, random)
-    kept = random.random((len(regions), WIDTHS[-1]), np.float32) > MEAN_DROPOUT
-    dropout = torch.from_numpy(kept).to(scene.deep) / (1 - MEAN_DROPOUT)
+    kept = random.random((len(regions), WIDTHS[-1]), np.float32) > preset.mean_dropout
+    dropout = torch.from_numpy(kept).to(scene.deep) / (1 - preset.mean_dropout)
     _, logits, offsets = network.judge(scene, torch.from_numpy(regions).to(scene.boxes), dropout)
 
     overlaps, matches = best_match(regions, counted.boxes)
@@ -86,7 +86,7 @@ def head_loss(
     rows = np.flatnonzero(teaches & (overlaps > REFINED_IOU))
     refined = _refined(regions[rows], offsets[rows])
     return (
-        loss + BOX_WEIGHT * giou_losses(refined, counted.boxes[matches[rows]]).sum()
+        loss + preset.box_weight * giou_losses(refined, counted.boxes[matches[rows]]).sum()
     ) * HEAD_WEIGHT
 
 

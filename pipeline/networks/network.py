@@ -4,6 +4,7 @@ A light branch on the pixels gives them detail finer than a cell. It takes one i
 Boxes are in cells: (0, 0, columns, rows) is the whole image.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import OFFSET_UNITS, clip
 from rcnn.pipeline.feature_map import DETAIL
 from rcnn.pipeline.networks.pooling import pool_bins, pool_mean
@@ -22,7 +24,6 @@ EDGES = 16  # channels of a subcell
 TRUNK = 96  # channels
 DILATIONS = (1, 2, 4, 1)
 POOLED = 48  # channels in each bin
-BINS = 7
 GROWTH = 1.4  # the bins cover the box grown by this factor
 HIDDEN = 256
 PRIOR_LOGIT = -4  # where scores start, since nearly all regions are background
@@ -113,17 +114,18 @@ def _join(cells: Tensor, parts: int) -> Tensor:
 
 
 class Network(nn.Module):
-    def __init__(self, classes: int) -> None:
+    def __init__(self, classes: int, blocks: int, bins: int) -> None:
         super().__init__()
+        self.bins = bins
         self.edges = Convolution(3 * (DETAIL // FINE) ** 2, EDGES)
         self.detail = Convolution(EDGES, EDGES)
         self.context = nn.Linear(TRUNK, FINE**2 * EDGES)
         self.stem = nn.Linear(COARSE + FINE**2 * EDGES, TRUNK)
-        self.blocks = nn.Sequential(*map(Block, DILATIONS))
+        self.blocks = nn.Sequential(*map(Block, DILATIONS[:blocks]))
         self.norm = nn.LayerNorm(TRUNK)
         self.rpn = nn.Linear(TRUNK, 5)  # a logit, and the logarithms of distances to four sides
         self.narrow = nn.Linear(TRUNK, POOLED)
-        self.from_bins = nn.Linear(BINS * BINS * (POOLED + EDGES), HIDDEN)
+        self.from_bins = nn.Linear(bins**2 * (POOLED + EDGES), HIDDEN)
         self.from_mean = nn.Linear(WIDTHS[-1], HIDDEN, bias=False)
         self.from_shape = nn.Linear(6, HIDDEN, bias=False)
         self.hidden = nn.Linear(HIDDEN, HIDDEN)
@@ -136,6 +138,13 @@ class Network(nn.Module):
             self.classify.bias[:] = PRIOR_LOGIT
             self.refine.weight *= 0.1
             self.refine.bias[:] = 0
+
+    @staticmethod
+    def shaped_like(weights: Arrays) -> "Network":
+        """An untrained one that can take these weights, which are named under "network."."""
+        blocks = sum(name.endswith(".kernel.bias") for name in weights)
+        bins = math.isqrt(weights["network.from_bins.weight"].shape[1] // (POOLED + EDGES))
+        return Network(len(weights["network.classify.bias"]), blocks, bins)
 
     def hidden_matrices(self) -> list[Tensor]:
         """The weights between wide layers, as against the outputs', the biases and the norms."""
@@ -162,8 +171,8 @@ class Network(nn.Module):
         """Run the head on regions that each have an area; `dropout` scales their means."""
         boxes = regions - torch.as_tensor(scene.corner).repeat(2).to(regions)
         means = pool_mean(scene.deep, boxes)
-        coarse = pool_bins(scene.local, boxes, BINS, GROWTH)
-        fine = pool_bins(scene.fine, boxes * FINE, BINS, GROWTH)
+        coarse = pool_bins(scene.local, boxes, self.bins, GROWTH)
+        fine = pool_bins(scene.fine, boxes * FINE, self.bins, GROWTH)
         hidden = (
             self.from_bins(torch.cat([coarse, fine], dim=3).flatten(1))
             + self.from_mean(means if dropout is None else means * dropout)

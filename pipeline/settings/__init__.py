@@ -5,7 +5,7 @@ from typing import Literal
 
 from rcnn.pipeline.settings.frugal import PRESETS, FrugalRcnn
 from rcnn.pipeline.settings.papers import FAST_RCNN, FASTER_RCNN, RCNN, SPPNET, BackboneName, Paper
-from rcnn.pipeline.settings.shared import Block, Device, Name, Precision, Seed, setting
+from rcnn.pipeline.settings.shared import Block, Device, Name, Precision, Proposals, Seed, setting
 
 Method = Literal["frugal_rcnn", "rcnn", "sppnet", "fast_rcnn", "faster_rcnn"]
 
@@ -60,6 +60,13 @@ class Settings(Block):
         if (method.proposals.source == "file") != bool(method.proposals.file):
             found.append("proposals.file must be set if, and only if, proposals.source is file.")
         return (f"{self.method}.{sentence}" for sentence in found)
+
+    @property
+    def proposals(self) -> Proposals:
+        """Those of the method in use, with their `mode` settled."""
+        options = self.chosen.proposals
+        mode = PRESETS[self.quality].search if options.mode == "auto" else options.mode
+        return options.model_copy(update={"mode": mode})
 
     @property
     def backbone(self) -> BackboneName:

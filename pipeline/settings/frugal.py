@@ -14,6 +14,7 @@ from rcnn.pipeline.settings.shared import (
     Dinov2,
     Name,
     Proposals,
+    SearchMode,
     Seed,
     Svm,
     setting,
@@ -23,17 +24,35 @@ RegionSource = Literal["both", "rpn", "selective_search"]
 
 
 class Preset(NamedTuple):
-    """What `quality` gives the settings that are left on `auto`."""
+    """What `quality` chooses; a setting of the same name overrides it."""
 
-    backbone: Dinov2
-    patches: int
-    effort: float  # the share of the usual steps
+    backbone: Dinov2 = "vit_small_patch14_dinov2.lvd142m"
+    patches: int = 972
+    search: SearchMode = "fast"
+    effort: float = 1  # the share of the usual steps
+    learning_rate: float = 0.0015
+    blocks: int = 4  # of the trunk
+    bins: int = 7  # along a region's side
+    box_weight: float = 4  # of the head's box loss, against its classes'
+    channel_dropout: float = 0.1
+    mean_dropout: float = 0.3
 
 
 PRESETS = {
-    "fast": Preset("vit_small_patch14_dinov2.lvd142m", 336, 0.4),
-    "balanced": Preset("vit_small_patch14_dinov2.lvd142m", 972, 1),
-    "best": Preset("vit_base_patch14_dinov2.lvd142m", 972, 1.5),
+    # In a short run, more steps of a smaller network beat fewer, and dropout only holds it back.
+    "fast": Preset(
+        patches=300,
+        search="single",
+        effort=0.6,
+        learning_rate=0.003,
+        blocks=2,
+        bins=4,
+        box_weight=2,
+        channel_dropout=0,
+        mean_dropout=0.1,
+    ),
+    "balanced": Preset(),
+    "best": Preset(backbone="vit_base_patch14_dinov2.lvd142m", effort=1.5),
 }
 
 
@@ -56,7 +75,9 @@ class Finetune(Block):
     steps: Auto | Annotated[int, Field(ge=1, le=10_000_000)] = setting(
         "auto", "auto follows quality and the number of images and boxes"
     )
-    learning_rate: float = setting(0.0015, "at its peak", gt=0, le=1)
+    learning_rate: Auto | Annotated[float, Field(gt=0, le=1)] = setting(
+        "auto", "at its peak; auto follows quality"
+    )
     weight_decay: float = setting(1.0, "decoupled, as in AdamW", ge=0, le=100)
     seed: Seed = setting(0, "of the first weights, the order and the augmentation")
 
@@ -79,7 +100,7 @@ class FrugalDetect(Detect):
 class FrugalRcnn(Block):
     """The default method, by stage."""
 
-    proposals: Proposals = Proposals()
+    proposals: Proposals = Proposals(mode="auto")
     maps: Maps = Maps()
     finetune: Finetune = Finetune()
     features: Features = Features()

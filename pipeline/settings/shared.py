@@ -9,6 +9,7 @@ Name = Annotated[str, Field(min_length=1)]
 Seed = Annotated[int, Field(ge=0, le=1_000_000_000)]
 Overlap = Annotated[float, Field(gt=0, le=1)]
 Norm = Annotated[float, Field(gt=0, le=1000)] | None
+SearchMode = Literal["single", "fast", "quality"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
@@ -34,7 +35,9 @@ class Proposals(Block):
         "selective_search", "none leaves them to the RPN"
     )
     file: Name | None = setting(None, "your own boxes, as `rcnn propose` writes them")
-    mode: Literal["single", "fast", "quality"] = setting("fast", "later ones find more, slower")
+    mode: Auto | SearchMode = setting(
+        "fast", "single, fast or quality find more in turn; auto follows quality"
+    )
     max_boxes: int = setting(32, "best boxes kept per image", ge=1, le=5000)
     seed: Seed = setting(0, "reorders close calls")
 

@@ -38,7 +38,9 @@ _TRAINING = [paths.IMAGES, paths.TRAIN_LABELS]
 STAGES = {
     # With `method` here, a mistyped one gets our message before DVC misses its block.
     "dataset": Stage(["method", "data", "dataset"], [], [paths.DATASET], watches=True),
-    "proposals": Stage(_block("proposals"), [paths.IMAGES], [paths.PROPOSALS], watches=True),
+    "proposals": Stage(
+        [*_block("proposals"), "quality"], [paths.IMAGES], [paths.PROPOSALS], watches=True
+    ),
     "maps": Stage(
         [*_block("maps"), "quality", "precision"],
         [paths.IMAGES, paths.RESOLUTION],
@@ -68,7 +70,7 @@ STAGES = {
         _block("bbox"), [*_TRAINING, paths.TRAIN_FEATURES, paths.REGION_RULES], [paths.REGRESSORS]
     ),
     "detect": Stage(
-        [*_block("detect"), "${method}.proposals"],
+        [*_block("detect"), "${method}.proposals", "quality"],
         [
             *(*_TRAINING, paths.BACKBONE, paths.NETWORK, paths.FACTORS, paths.REGION_RULES),
             *(paths.TEST_FEATURES, paths.SVMS, paths.REGRESSORS, paths.CALIBRATION_LABELS),

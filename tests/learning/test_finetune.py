@@ -18,7 +18,7 @@ from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.learning.loss_curve import split_off
 from rcnn.pipeline.networks.device import choose_hardware
-from rcnn.pipeline.settings.frugal import Finetune
+from rcnn.pipeline.settings.frugal import PRESETS, Finetune
 from rcnn.pipeline.store import Shelf
 from tests.learning.regions import objects, random_boxes
 
@@ -47,16 +47,27 @@ def image(number, rows=ROWS, columns=COLUMNS):
     return FeatureMap(codes, np.ones(CHANNELS, np.float32), pixels), found
 
 
-def train(folder, steps, device="cpu", saved=None, labels=lambda found: found, **settings):
+def train(
+    folder,
+    steps,
+    device="cpu",
+    saved=None,
+    labels=lambda found: found,
+    quality="balanced",
+    **settings,
+):
     examples = [Example(f"{i}.png", str(i), labels(image(i)[1])) for i in range(24)]
     lessons = Lessons(examples, 2, None, lambda key: vars(image(int(key))[0]), lambda _: SEARCHED)
     saved, hardware = saved or checkpoint.Checkpoint(), choose_hardware(device)
-    return finetune.finetune(lessons, Finetune(**settings), steps, folder, hardware, saved)
+    return finetune.finetune(
+        lessons, Finetune(**settings), PRESETS[quality], steps, folder, hardware, saved
+    )
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_it_learns_to_find_objects_in_new_maps(tmp_path, device):
-    weights, losses = split_off(train(tmp_path, 80, device))
+@pytest.mark.parametrize("quality", ["fast", "balanced"])
+def test_it_learns_to_find_objects_in_new_maps(tmp_path, device, quality):
+    weights, losses = split_off(train(tmp_path, 80, device, quality=quality))
     assert losses["step"].tolist() == list(range(1, 81))
     assert losses["rpn"][-10:].mean() < losses["rpn"][:10].mean()
     describe = Describer(weights, RegionRules(source="both", rpn_boxes=20), choose_hardware(device))
@@ -116,7 +127,13 @@ def test_a_large_map_is_learned_from_in_windows_and_judged_in_blocks(tmp_path, m
     examples = [Example(str(i), str(i), found) for i, (_, found) in enumerate(maps)]
     lessons = Lessons(examples, 2, None, lambda key: vars(maps[int(key)][0]), lambda _: SEARCHED)
     trained = finetune.finetune(
-        lessons, Finetune(), 70, tmp_path, choose_hardware("cpu"), checkpoint.Checkpoint()
+        lessons,
+        Finetune(),
+        PRESETS["balanced"],
+        70,
+        tmp_path,
+        choose_hardware("cpu"),
+        checkpoint.Checkpoint(),
     )
     weights, exact = split_off(trained)[0], choose_hardware("cpu", "float32")
     describe = Describer(weights, RegionRules(source="both", rpn_boxes=60), exact)
