@@ -54,8 +54,9 @@ def report_cost(project: Path, cold: Run) -> None:
     for name, seconds in cold.durations().items():
         print(f"{name:10} {seconds:7.1f} s {cold.peaks.get(name, 0) / 2**20:7.0f} MiB")
     sizes = [(record.width, record.height) for record in load_records(project / paths.IMAGES)]
+    resolution = Model.load(project / paths.MODEL).description.backbone.resolution
     print(f"cold run   {cold.seconds:7.1f} s on {len(sizes)} images")
-    for precision, seconds in bare_seconds(sizes, len(sizes)).items():
+    for precision, seconds in bare_seconds(sizes, len(sizes), resolution).items():
         print(f"bare backbone, {precision}: {seconds:.0f} s; ratio {cold.seconds / seconds:.2f}")
 
 

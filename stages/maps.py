@@ -13,6 +13,7 @@ from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.hdf5 import to_hdf5
 from rcnn.pipeline.learning.fitting import choose, fit_cell_pixels, fit_patches
 from rcnn.pipeline.networks.weights import find_weights
+from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.resolution import MAX_CELLS, Resolution
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.frugal import Maps
@@ -83,5 +84,5 @@ def _cache_maps(settings: Settings, weights: Path, identity: BackboneIdentity) -
         for found in backbone.stream(lambda key: read_record(data, records[key]), some):
             yield to_hdf5(found if isinstance(found, dict) else vars(found))
 
-    for key, entry in zip(keys, shelf.fill(keys, compute, "Backbone"), strict=True):
-        write_bytes(paths.map_file(key), entry)
+    files = zip(map(paths.map_file, keys), shelf.fill(keys, compute, "Backbone"), strict=True)
+    list(thread_map(lambda file: write_bytes(*file), files))

@@ -73,9 +73,9 @@ def test_objects_without_proposals():
 
 
 @pytest.mark.parametrize(
-    ("quality", "higher"), [("fast", "balanced"), ("balanced", "best"), ("best", ""), (None, "")]
+    ("quality", "higher"), [("fast", "balanced"), ("balanced", ""), ("best", ""), (None, "")]
 )
-def test_small_objects_ask_for_the_next_quality_if_there_is_one(quality, higher):
+def test_small_objects_ask_for_a_quality_with_more_cells_if_there_is_one(quality, higher):
     truth = Split(["cat"], singles(10, box=BOX).objects | singles(4).objects)
     steps = advise(findings(truth, dict(list(perfect(truth).items())[4:]), quality=quality))
     step = next(step for step in steps if step.section == "sizes")
@@ -87,4 +87,5 @@ def test_the_settings_that_the_advice_names_exist():
     with open(advise.__code__.co_filename, encoding="utf-8") as file:
         named = re.findall(r"\b(?:proposals|maps|finetune|features|detect)\.[a-z_]+", file.read())
     assert named
-    assert {f"faster_rcnn.{key}" for key in named} <= set(schema.schemas())
+    for key in named:
+        assert {f"faster_rcnn.{key}", f"frugal_rcnn.{key}"} & set(schema.schemas())
