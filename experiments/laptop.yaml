@@ -3,7 +3,7 @@
 rcnn:
   proposals: {max_boxes: 150}
   maps: {backbone: resnet18.tv_in1k, warp_size: 96, context: 7, bins: 3, fc_width: 512}
-  finetune: {steps: 300, images: 8, regions: 8}
+  finetune: {steps: 900, images: 8, regions: 8}
 sppnet:
   proposals: {max_boxes: 300}
   maps: {backbone: resnet18.tv_in1k, scales: [224, 400], bins: 3, levels: [2, 1], fc_width: 512}
@@ -11,7 +11,7 @@ sppnet:
 fast_rcnn:
   proposals: {max_boxes: 500}
   maps: {backbone: resnet18.tv_in1k, scales: [224], max_side: 400, bins: 4, fc_width: 512}
-  finetune: {steps: 1500}
+  finetune: {steps: 600}
 faster_rcnn:
   maps: {backbone: resnet18.tv_in1k, scales: [375], max_side: 625, bins: 4, fc_width: 512}
   finetune:
