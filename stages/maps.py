@@ -70,10 +70,8 @@ def _cache_maps(settings: Settings, weights: Path, identity: BackboneIdentity) -
 
     records = {record.sha256: record for record in load_records(paths.IMAGES)}
     keys = sorted(records)
-    new, sizes = (
-        shelf.missing(keys),
-        {k: backbone.map_bytes(r.width, r.height) for k, r in records.items()},
-    )
+    new = shelf.missing(keys)
+    sizes = {key: backbone.map_bytes(r.width, r.height) for key, r in records.items()}
     needs = (shelf.folder, sum(sizes[key] for key in new)), (paths.MAPS, sum(sizes.values()))
     require_space("Storing the maps", *needs)
     stored = len(keys) - len(new)

@@ -77,9 +77,8 @@ def needed_resolution(split: Split, records: Iterable[ImageRecord]) -> Resolutio
     whole = first([choice for choice in WHOLE if choice.patches <= most])
     if small(whole) >= LARGE_ENOUGH or small(tiled := first(TILED)) < MIN_GAIN * small(whole):
         return whole
-    return Resolution(
-        patches=USUAL, cell_pixels=tiled.cell_pixels
-    )  # `patches`, if tiles are refused
+    # These patches count only if the settings turn the tiles off.
+    return Resolution(patches=USUAL, cell_pixels=tiled.cell_pixels)
 
 
 def fit_cell_pixels(needed: Resolution, quality: str) -> Fitted[float | None]:
