@@ -2,7 +2,7 @@
 method: frugal_rcnn  # each has a block below (frugal_rcnn | rcnn | sppnet | fast_rcnn | faster_rcnn)
 quality: balanced  # frugal_rcnn's time against accuracy (fast | balanced | best)
 device: auto  # changing it reruns no network (auto | cpu | cuda | mps)
-precision: auto  # auto is the fastest on the device (auto | float32 | bfloat16)
+precision: auto  # auto is the fastest on the device (auto | float32 | bfloat16 | int8)
 store: cache/store  # folder of reusable results; RCNN_STORE overrides it
 
 data:  # Where the images and labels are.

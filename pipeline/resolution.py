@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
+CELL = 14  # pixels along a cell's side, as the backbone sees it
 MIN_PATCHES = 16
 Patches = Annotated[int, Field(ge=MIN_PATCHES, le=8192)]
 CellPixels = Annotated[float, Field(ge=2, le=1000)]

@@ -66,7 +66,7 @@ def _survey(backbone: Backbone, head: Describer, image: Array) -> Scene:
     def survey(codes: Tensor, steps: Tensor, cells: Tensor) -> tuple[Tensor, ...]:
         return head.network.survey(head.whitening(codes * steps, shrink(flat(cells), side)))[:-1]
 
-    tap = trace(graph, backbone.model, lambda cells: [backbone.tap(flat(cells)[None])[0]], shape)
+    tap = trace(graph, backbone.model, lambda cells: [backbone.model(flat(cells)[None])[0]], shape)
     values = by_tiles(pixels, layout, lambda tile: tap(tile)[0])
     # The head learned from maps of one byte a value; see `FeatureMap`.
     steps = np.maximum(np.maximum(values.max(0), -values.min(0)).max(0), MIN_RANGE) / MAX_CODE

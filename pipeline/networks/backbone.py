@@ -4,21 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, product
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import safetensors.torch
-import timm
 import torch
 from PIL import Image
 from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import Tensor
 
 from rcnn.pipeline.errors import InputError
-from rcnn.pipeline.feature_map import DETAIL, MAX_CODE, MIN_RANGE, FeatureMap
-from rcnn.pipeline.networks.device import Hardware, cpu_features, torch_threads
+from rcnn.pipeline.feature_map import DETAIL, MAX_CODE, MIN_RANGE, TAPS, FeatureMap
+from rcnn.pipeline.networks.device import Hardware, torch_threads
+from rcnn.pipeline.networks.dinov2 import Dinov2
 from rcnn.pipeline.parallel import thread_map
-from rcnn.pipeline.resolution import MAX_WHOLE, Axis, Resolution
+from rcnn.pipeline.resolution import CELL, MAX_WHOLE, Axis, Resolution
 
 Item = TypeVar("Item")
 
@@ -36,39 +36,25 @@ class Resized(NamedTuple):
 class Backbone:
     """A DINOv2 vision transformer, tapped at half, three quarters and all of its depth."""
 
-    model: Any  # timm's VisionTransformer
+    side = CELL
 
     def __init__(
         self, name: str, weights: Path, resolution: Resolution, hardware: Hardware
     ) -> None:
         self.resolution, self.hardware = resolution, hardware
-        with torch.device("meta"):  # skips the random initialisation
-            self.model = timm.create_model(name, dynamic_img_size=True)
         try:
-            self.model.load_state_dict(safetensors.torch.load(weights.read_bytes()), assign=True)
-        except (SafetensorError, RuntimeError):
+            self.model = Dinov2(name, safetensors.torch.load_file(weights), hardware)
+        except (SafetensorError, KeyError, RuntimeError):
             raise InputError(
                 f"{weights} does not hold the weights of {name}; "
                 f"replace it with model.safetensors of https://huggingface.co/timm/{name}."
             ) from None
-        self.model.eval().requires_grad_(False).to(hardware.device, hardware.dtype)
-        self.side: int = self.model.patch_embed.patch_size[0]  # of a cell, in pixels
-        depth = len(self.model.blocks)
-        self.taps = [depth // 2 - 1, depth * 3 // 4 - 1, depth - 1]
-        self.mean, self.std = (
-            255 * torch.tensor(self.model.pretrained_cfg[key], device=hardware.device)
-            for key in ("mean", "std")
-        )
-        on_cpu = hardware.device.type == "cpu"
-        self.batch_size = 1 if on_cpu else ACCELERATOR_BATCH
-        if on_cpu and hardware.dtype == torch.bfloat16 and "amx_bf16" not in cpu_features():
-            for block in self.model.blocks:
-                block.attn = HeadwiseAttention(block.attn)
+        self.channels = TAPS * self.model.width
+        self.batch_size = 1 if hardware.device.type == "cpu" else ACCELERATOR_BATCH
 
     def map_bytes(self, width: int, height: int) -> int:
         """About the size of an image's map in HDF5."""
-        channels = len(self.taps) * self.model.num_features + 3 * DETAIL**2
-        return (self.resolution.cells(width, height) + 8) * channels
+        return (self.resolution.cells(width, height) + 8) * (self.channels + 3 * DETAIL**2)
 
     def resize(self, image: np.ndarray) -> Resized:
         rows, columns = grid = self.resolution.grid(image.shape[1], image.shape[0])
@@ -77,14 +63,6 @@ class Backbone:
             size, Image.Resampling.BICUBIC, None, REDUCING_GAP
         )
         return Resized(np.array(stretched), grid)
-
-    def tap(self, pixels: Tensor) -> Tensor:
-        """From (batch, height, width, 3) pixels to (batch, rows, columns, channels)."""
-        pixels = ((pixels - self.mean) / self.std).to(self.hardware.dtype).permute(0, 3, 1, 2)
-        tapped = self.model.forward_intermediates(
-            pixels, self.taps, norm=True, output_fmt="NLC", intermediates_only=True
-        )
-        return torch.cat(tapped, dim=2).unflatten(1, (pixels.shape[2] // self.side, -1))
 
     @torch.inference_mode()
     def forward(self, resized: list[Resized]) -> list[FeatureMap]:
@@ -95,8 +73,8 @@ class Backbone:
         (rows, columns), side = resized[0].grid, self.side
         device = self.hardware.device
         images = [torch.from_numpy(image.pixels).to(device) for image in resized]
-        shape = len(images), rows.cells, columns.cells, len(self.taps) * self.model.num_features
-        values = torch.empty(shape, dtype=self.hardware.dtype, device=device)
+        shape = len(images), rows.cells, columns.cells, self.channels
+        values = torch.empty(shape, dtype=self.model.dtype, device=device)
         tiles = product(range(len(images)), rows.spans(), columns.spans())
         height, width = rows.length * side, columns.length * side
         while batch := list(islice(tiles, self.batch_size)):
@@ -104,7 +82,7 @@ class Backbone:
                 images[i][y * side :, x * side :][:height, :width] for i, (y, _), (x, _) in batch
             ]
             for tile, (i, (y, down), (x, across)) in zip(
-                self.tap(torch.stack(cut)), batch, strict=True
+                self.model(torch.stack(cut)), batch, strict=True
             ):
                 values[i, y:, x:][down, across] = tile[down, across]
         return [
@@ -162,28 +140,3 @@ def _quantised(values: Tensor) -> tuple[np.ndarray, np.ndarray]:
     steps = steps.clamp(min=MIN_RANGE) / MAX_CODE
     codes = torch.cat([(part / steps).round_().to(torch.int8) for part in parts])
     return codes.view(values.shape).numpy(force=True), steps.numpy(force=True)
-
-
-class HeadwiseAttention(nn.Module):
-    """timm's attention, as plain matrix products, one head at a time.
-
-    On a CPU without AMX, torch's fused attention is no faster in bfloat16 than in float32,
-    whereas plain products do use the AVX-512 bfloat16 instructions. One head's scores stay in
-    cache, where those of all heads would not.
-    """
-
-    def __init__(self, attention: Any) -> None:
-        super().__init__()
-        self.inner = attention
-
-    def forward(self, tokens: Tensor, **_: object) -> Tensor:
-        batch, count, width = tokens.shape
-        heads = self.inner.num_heads
-        qkv = self.inner.qkv(tokens).view(batch, count, 3, heads, -1)
-        mixed = [
-            ((query * self.inner.scale) @ key.T).softmax(dim=1) @ value
-            for image in qkv.permute(0, 3, 2, 1, 4)
-            for query, key, value in image
-        ]
-        joined = torch.stack(mixed, dim=1).view(count, batch, width).transpose(0, 1)
-        return self.inner.proj(joined)

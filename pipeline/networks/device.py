@@ -19,9 +19,11 @@ class Hardware:
 
     device: torch.device
     dtype: torch.dtype
+    int8: bool = False  # whether the default method's backbone uses that in its linear layers
 
     def __str__(self) -> str:
-        return f"{self.device.type}, {str(self.dtype).removeprefix('torch.')}"
+        name = str(self.dtype).removeprefix("torch.")
+        return f"{self.device.type}, {'int8 and ' * self.int8}{name}"
 
     def autocast(self) -> torch.autocast:
         """Mixed precision, for the calling thread."""
@@ -58,7 +60,8 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     """Resolve the `device` and `precision` settings on this machine.
 
     `auto` takes CUDA, then MPS, then the CPU, and bfloat16 only where the hardware multiplies
-    in it: emulated, it is several times slower than float32.
+    in it: emulated, it is several times slower than float32. It takes int8 where the CPU has VNNI
+    and no AMX, whose bfloat16 is fast already. Beside int8, the other layers' type is as on `auto`.
     """
     present = {
         "cuda": torch.cuda.is_available(),
@@ -70,11 +73,17 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     elif not present.get(device):
         allowed = ", ".join(name for name, found in present.items() if found)
         raise InputError(f"device: this machine has no {device}; use auto or one of: {allowed}.")
-    if precision == "auto":
-        precision = "bfloat16" if _multiplies_bfloat16(device) else "float32"
-    elif precision not in ("float32", "bfloat16"):
-        raise InputError(f"precision must be auto, float32 or bfloat16; found {precision!r}.")
-    return Hardware(torch.device(device), getattr(torch, precision))
+    if precision in ("float32", "bfloat16"):
+        return Hardware(torch.device(device), getattr(torch, precision))
+    if precision not in ("auto", "int8"):
+        raise InputError(f"precision must be auto, float32, bfloat16 or int8; found {precision!r}.")
+    features = set(cpu_features() if device == "cpu" else ())
+    has_vnni = bool(features & {"avx512_vnni", "avx_vnni"})
+    if precision == "int8" and not has_vnni:
+        raise InputError(f"precision: int8 needs a CPU with VNNI, unlike this {device}; use auto.")
+    dtype = torch.bfloat16 if _multiplies_bfloat16(device) else torch.float32
+    int8 = precision == "int8" or (has_vnni and "amx_bf16" not in features)
+    return Hardware(torch.device(device), dtype, int8)
 
 
 def _multiplies_bfloat16(device: str) -> bool:

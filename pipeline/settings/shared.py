@@ -11,7 +11,7 @@ Overlap = Annotated[float, Field(gt=0, le=1)]
 Norm = Annotated[float, Field(gt=0, le=1000)] | None
 SearchMode = Literal["single", "fast", "quality"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
-Precision = Literal["auto", "float32", "bfloat16"]
+Precision = Literal["auto", "float32", "bfloat16", "int8"]
 
 Dinov2 = Literal[
     "vit_small_patch14_dinov2.lvd142m",

@@ -52,7 +52,7 @@ def test_batches_keep_the_order_and_the_values(backbone_weights):
 def test_each_cell_of_a_tiled_map_comes_from_its_own_pixels(backbone_weights, monkeypatch):
     resolution = Resolution(patches=20, cell_pixels=9)
     backbone = Backbone(NAME, backbone_weights, resolution, choose_hardware("cpu", "float32"))
-    monkeypatch.setattr(backbone, "tap", lambda tiles: tiles[:, ::14, ::14].repeat(1, 1, 1, 384))
+    monkeypatch.setattr(backbone, "model", lambda tiles: tiles[:, ::14, ::14].repeat(1, 1, 1, 384))
     resized = backbone.resize(PHOTO)
     assert [axis.tiles for axis in resized.grid] == [2, 3]
     for backbone.batch_size in 1, 4:
