@@ -1,22 +1,20 @@
-"""Whether the pipeline, the command line, Python and onnxruntime agree on a project's test images.
-
-    python -m benchmarks.agreement PROJECT
+"""Whether the pipeline, the command line, Python and onnxruntime agree on the test images.
 
 All four run in float32 and with the RPN's regions alone, as an export does.
 """
 
-import argparse
 import json
-import subprocess
-import sys
-import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from numpy.typing import ArrayLike
 
+from benchmarks.bench import Bench
+from benchmarks.commands import rcnn
+from benchmarks.tables import Cell, Table
 from rcnn.commands.export import read_cache
 from rcnn.detector import Detector, project_weights
 from rcnn.pipeline.data.records import data_folder, read_record
@@ -50,12 +48,7 @@ class Exported:
         return Detections(boxes, scores, np.array(self.classes)[labels])
 
 
-def rcnn(*arguments: object) -> str:
-    command = [sys.executable, "-m", "rcnn", *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def compare(project: Path, folder: Path) -> None:
+def compare(project: Path, folder: Path) -> Iterator[dict[str, Cell]]:
     trained, (truth, records, cached) = Model.load(project / paths.MODEL), read_cache(project)
     model, file, found = folder / "model.safetensors", folder / "model.onnx", folder / "found.json"
     as_exported(trained).save(model)
@@ -68,13 +61,13 @@ def compare(project: Path, folder: Path) -> None:
         figure = map50(
             as_exported(trained), truth, records, cached, choose_hardware("cpu", "float32")
         )
-    print(f"pipeline      mAP50 {figure:.5f}")
+    yield {"Through": "The pipeline", "mAP50": f"{100 * figure:.3f}"}
 
     images = [root / (record.file or record.name) for record in records]
     rcnn("predict", model, *images, "-o", found, "--threshold=0", "--precision=float32", *options)
     split = [] if settings["test"] == "auto" else ["--split", settings["test"]]
-    figure = json.loads(rcnn("score", data, found, "--json", *split))["mAP50"]
-    print(f"command line  mAP50 {figure:.5f}")
+    figure = json.loads(rcnn("score", data, found, "--json", *split).output)["mAP50"]
+    yield {"Through": "The command line", "mAP50": f"{100 * figure:.3f}"}
 
     rcnn("export", model, "-o", file, *options)
     python = Detector.load(model, weights=weights, device="cpu", precision="float32")
@@ -82,13 +75,11 @@ def compare(project: Path, folder: Path) -> None:
         started = time.perf_counter()
         detections = {record.name: detect(read_record(data, record), 0) for record in records}
         seconds = (time.perf_counter() - started) / len(records)
-        print(
-            f"{name:<13} mAP50 {evaluate(truth, detections)['mAP50']:.5f}  {seconds:.2f} s an image"
-        )
+        figure = evaluate(truth, detections)["mAP50"]
+        yield {"Through": name, "mAP50": f"{100 * figure:.3f}", "Seconds an image": seconds}
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("project", type=Path)
-    with tempfile.TemporaryDirectory() as temporary:
-        compare(parser.parse_args().project, Path(temporary))
+def run(bench: Bench) -> Iterator[Table]:
+    project = bench.cold().project
+    with bench.scratch() as folder:
+        yield Table("Agreement", list(compare(project, folder)))

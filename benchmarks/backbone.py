@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import timm
 import torch
 
-from rcnn.pipeline.learning.fitting import WHOLE
-from rcnn.pipeline.networks.device import choose_hardware
+from rcnn.pipeline.data.records import ImageRecord
+from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.networks.weights import find_weights
 from rcnn.pipeline.resolution import Resolution
 from rcnn.pipeline.settings import Settings
@@ -17,22 +17,42 @@ TIMED = 40  # images; the cost depends on their grids alone, which hardly differ
 
 @torch.inference_mode()
 def bare_seconds(
-    sizes: Sequence[tuple[int, int]], count: int, resolution: Resolution = WHOLE[0]
-) -> dict[str, float]:
-    """By precision, the time of `count` forward passes on all cores, from an even sample."""
-    name = Settings().backbone
-    weights = find_weights(name, None)
-    model = timm.create_model(name, checkpoint_path=weights, dynamic_img_size=True).eval()
-    sample = [sizes[i * len(sizes) // TIMED] for i in range(TIMED)]
-    grids = [resolution.grid(*size) for size in sample]
-    seconds = {}
-    for dtype in dict.fromkeys([torch.float32, choose_hardware("cpu").dtype]):
-        model.to(dtype)
-        times = []
-        for rows, columns in grids * 2:  # the first round warms up each shape
-            pixels = torch.randn(1, 3, 14 * rows.cells, 14 * columns.cells, dtype=dtype)
-            start = time.perf_counter()
+    settings: Settings,
+    records: Sequence[ImageRecord],
+    resolution: Resolution,
+    hardware: Hardware,
+    batch: int = 1,
+) -> float:
+    """The mean time of an image's forward pass on all cores, from an even sample."""
+    weights = find_weights(settings.backbone, settings.chosen.maps.weights)
+    model = timm.create_model(settings.backbone, checkpoint_path=weights, dynamic_img_size=True)
+    model.eval().to(hardware.device, hardware.dtype)
+    count, wait = min(TIMED, len(records)), torch.get_device_module(hardware.device).synchronize
+    sample = [records[i * len(records) // count] for i in range(count)]
+    grids, times = [resolution.grid(record.width, record.height) for record in sample], []
+    for rows, columns in [*dict.fromkeys(grids), *grids]:  # the first round warms up each shape
+        shape = batch, 3, 14 * rows.length, 14 * columns.length
+        pixels = torch.randn(shape, dtype=hardware.dtype, device=hardware.device)
+        wait()
+        start = time.perf_counter()
+        for _ in range(rows.tiles * columns.tiles):
             model.forward_features(pixels)
-            times.append(time.perf_counter() - start)
-        seconds[str(dtype).removeprefix("torch.")] = sum(times[TIMED:]) / TIMED * count
-    return seconds
+        wait()
+        times.append(time.perf_counter() - start)
+    return sum(times[-count:]) / count / batch
+
+
+def against_bare(
+    seconds: float,
+    images: int,
+    settings: Settings,
+    records: Sequence[ImageRecord],
+    resolution: Resolution,
+) -> list[dict[str, str | float]]:
+    """A row for each of the CPU's precisions: `seconds` over the backbone's time for `images`."""
+    rows: list[dict[str, str | float]] = []
+    for hardware in dict.fromkeys([choose_hardware("cpu", "float32"), choose_hardware("cpu")]):
+        bare = images * bare_seconds(settings, records, resolution, hardware)
+        cells = {"Its seconds": bare, "Ours": seconds, "Ours over it": seconds / bare}
+        rows.append({"Bare backbone": str(hardware), "Images": images, **cells})
+    return rows

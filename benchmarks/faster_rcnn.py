@@ -1,6 +1,4 @@
-"""Our Faster R-CNN against torchvision's: mAP50 and seconds a step.
-
-    python -m benchmarks.faster_rcnn DATA [-S KEY=VALUE]...
+"""Our Faster R-CNN against torchvision's with the same settings: mAP50 and seconds a step.
 
 Both have the settings of experiments/laptop.yaml: one backbone with the same frozen layers, and
 the same image size, anchors, region counts, layer widths, precision, optimiser and steps. Each
@@ -8,9 +6,9 @@ keeps its own design: torchvision has RoIAlign, and ours starts fc6 from the cha
 gives biases twice the rate.
 """
 
-import argparse
-import tempfile
+import random
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,22 +18,21 @@ from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHead
 from torchvision.ops import MultiScaleRoIAlign
 
-from benchmarks.running import Run
+from benchmarks.bench import Bench
+from benchmarks.peers.resnet_fpn import Lesson, backward, use_bfloat16
+from benchmarks.tables import Table, accuracy
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import load_records, read_record
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.evaluation.metrics import evaluate
-from rcnn.pipeline.files import read_json
 from rcnn.pipeline.memory import keep_freed_memory
-from rcnn.pipeline.networks.device import Hardware, choose_hardware
+from rcnn.pipeline.networks.device import choose_hardware
 from rcnn.pipeline.networks.weights import find_weights
 from rcnn.pipeline.papers.backbones import Convolutions
 from rcnn.pipeline.parallel import progress
 from rcnn.pipeline.settings.papers import Paper
-from rcnn.project.params import read_changes, read_settings
+from rcnn.project.params import read_settings
 from rcnn.stages import paths
-
-LAPTOP = Path(__file__).parents[1] / "experiments" / "laptop.yaml"
 
 
 class Trunk(torch.nn.Module):
@@ -52,20 +49,6 @@ class Trunk(torch.nn.Module):
         return self.inner.model.forward_features(
             batch.contiguous(memory_format=torch.channels_last)
         )
-
-
-def in_precision(module: torch.nn.Module, hardware: Hardware) -> None:
-    """Run a module's layers under autocast. Its outputs stay float32, and so do all boxes."""
-    forward = module.forward
-
-    def mixed(inputs: object) -> object:
-        with hardware.autocast():
-            outputs = forward(inputs)
-        if isinstance(outputs, torch.Tensor):
-            return outputs.float()
-        return [[tensor.float() for tensor in part] for part in outputs]
-
-    module.forward = mixed
 
 
 def peer(method: Paper, classes: int) -> FasterRCNN:
@@ -94,30 +77,27 @@ def run_peer(project: Path) -> tuple[dict, float]:
     records = load_records(project / paths.IMAGES)
     images = {r.name: torch.from_numpy(read_record(Path(settings.data.path), r)) for r in records}
     torch.manual_seed(0)
-    model, random = peer(settings.faster_rcnn, len(train.classes)), np.random.default_rng(0)
-    for module in model.backbone, model.rpn.head, model.roi_heads.box_head:
-        in_precision(module, choose_hardware("cpu", settings.precision))
+    model, chance = peer(settings.faster_rcnn, len(train.classes)), random.Random(0)
+    if choose_hardware("cpu", settings.precision).dtype == torch.bfloat16:
+        use_bfloat16(model)
     tuned = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.SGD(
         tuned, tuning.learning_rate, tuning.momentum, weight_decay=tuning.weight_decay, fused=True
     )
     schedule = torch.optim.lr_scheduler.StepLR(optimiser, round(tuning.drop_every * tuning.steps))
     epochs = tuning.steps * tuning.images // len(train.objects) + 1
-    order = iter(np.concatenate([random.permutation(list(train.objects)) for _ in range(epochs)]))
+    names = list(train.objects)
+    order = (name for _ in range(epochs) for name in chance.sample(names, len(names)))
 
-    def shown(name: str) -> tuple[torch.Tensor, dict]:
-        image, objects = images[name].permute(2, 0, 1) / 255, train.objects[name]
-        objects = objects[~objects.difficult]
-        boxes = torch.tensor(objects.boxes)
-        if random.random() < 0.5:
-            image, boxes[:, [0, 2]] = image.flip(2), image.shape[2] - boxes[:, [2, 0]]
-        return image, {"boxes": boxes, "labels": torch.tensor(objects.labels) + 1}
+    def lesson(name: str) -> Lesson:
+        objects = train.objects[name][~train.objects[name].difficult]
+        boxes, labels = torch.tensor(objects.boxes), torch.tensor(objects.labels) + 1
+        return images[name].permute(2, 0, 1), boxes, labels
 
     model.train()
     start = time.perf_counter()
     for _ in progress(range(tuning.steps), "torchvision", tuning.steps, "step"):
-        batch, targets = zip(*(shown(next(order)) for _ in range(tuning.images)), strict=True)
-        sum(model(list(batch), list(targets)).values()).backward()
+        backward(model, [lesson(next(order)) for _ in range(tuning.images)], chance)
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
@@ -133,27 +113,15 @@ def run_peer(project: Path) -> tuple[dict, float]:
     return evaluate(test, found), seconds
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("-S", dest="settings", action="append", default=[], metavar="KEY=VALUE")
-    options = parser.parse_args()
-    laptop = [f"{key}={value}" for key, value in read_changes(LAPTOP, []).items()]
+def run(bench: Bench) -> Iterator[Table]:
+    on_cpu = ["device=cpu"] if choose_hardware().device.type != "cpu" else []
+    cold = bench.cold("method=faster_rcnn", *on_cpu)
     keep_freed_memory()  # as our stages do
-    with tempfile.TemporaryDirectory() as work:
-        project, settings = (
-            Path(work, "project"),
-            [*laptop, "method=faster_rcnn", "device=cpu", *options.settings],
-        )
-        run = Run(project, options.data.resolve(), settings).wait()
-        steps = read_settings(project).faster_rcnn.finetune.steps
-        ours = read_json(project / paths.METRICS), run.durations()["finetune"] / steps
-        theirs = run_peer(project)
-    for name, (metrics, seconds) in {"ours (whole stage)": ours, "torchvision": theirs}.items():
-        figures = (f"{key} {100 * metrics[key]:.1f}" for key in ("mAP50", "AP75"))
-        print(f"{name:20}", *figures, f"{seconds:.3f} s a step", metrics["classes"], sep="  ")
-    print(f"time ratio {ours[1] / theirs[1]:.2f}")
-
-
-if __name__ == "__main__":
-    main()
+    ours = cold.metrics, cold.durations["finetune"] / cold.settings.faster_rcnn.finetune.steps
+    theirs = run_peer(cold.project)
+    rows = [
+        {"Faster R-CNN": name, **accuracy(metrics), "Seconds a step": seconds}
+        | {"Over torchvision's": seconds / theirs[1]}
+        for name, (metrics, seconds) in {"Ours (whole stage)": ours, "torchvision": theirs}.items()
+    ]
+    yield Table("Faster R-CNN with equal settings", rows)

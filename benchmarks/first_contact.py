@@ -1,32 +1,27 @@
-"""`make` in a fresh clone, once it is installed, against the bare backbone on 400 images.
+"""`make` in a fresh clone, once it is installed, against the bare backbone on 400 images."""
 
-python -m benchmarks.first_contact
-"""
+import os
+from collections.abc import Iterator
 
-import subprocess
-import tempfile
-import time
-from pathlib import Path
-
-from benchmarks.backbone import bare_seconds
+from benchmarks.backbone import against_bare
+from benchmarks.bench import ROOT, Bench
+from benchmarks.commands import measure
+from benchmarks.tables import Table
 from rcnn.pipeline.data.records import load_records
+from rcnn.pipeline.learning.fitting import WHOLE
+from rcnn.pipeline.settings import Settings
 from rcnn.stages import paths
 
 IMAGES = 400
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as clone:
-        subprocess.run(["git", "clone", "--quiet", Path(__file__).parents[1], clone], check=True)
-        subprocess.run(["make", "setup"], cwd=clone, check=True, capture_output=True)
-        start = time.perf_counter()
-        subprocess.run(["make"], cwd=clone, check=True)
-        made = time.perf_counter() - start
-        sizes = [(record.width, record.height) for record in load_records(clone / paths.IMAGES)]
-    print(f"make: {made:.1f} s")
-    for precision, seconds in bare_seconds(sizes, IMAGES).items():
-        print(f"bare backbone, {precision}: {seconds:.0f} s; ratio {made / seconds:.2f}")
-
-
-if __name__ == "__main__":
-    main()
+def run(bench: Bench) -> Iterator[Table]:
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    with bench.scratch() as clone:
+        measure("git", "clone", "--quiet", ROOT, clone)
+        measure("make", "setup", cwd=clone, env=environment)
+        seconds = measure("make", cwd=clone, env=environment).seconds
+        records = load_records(clone / paths.IMAGES)
+    yield Table(
+        "`make`, once installed", against_bare(seconds, IMAGES, Settings(), records, WHOLE[0])
+    )

@@ -1,20 +1,15 @@
-"""Whether `rcnn predict` needs more memory for ten times the images, or the frames.
+"""Whether `rcnn predict` needs more memory for ten times the images, or the frames."""
 
-python benchmarks/predict_memory.py MODEL IMAGES [--count 500] [--draw]
-"""
-
-import sys
-import tempfile
-import time
-from contextlib import suppress
+from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
-import click
 import numpy as np
-import psutil
 
-from rcnn.pipeline.data.images import find_images, read_image
+from benchmarks.bench import Bench
+from benchmarks.commands import rcnn
+from benchmarks.tables import Table
+from rcnn.pipeline.data.images import read_image
 from rcnn.pipeline.predicting.video import writing
 
 GROWTH = 10
@@ -36,37 +31,17 @@ def make_video(path: Path, images: list[Path], count: int) -> Path:
     return path
 
 
-def resident_memory(arguments: list[str | Path]) -> np.ndarray:
-    """Megabytes, twenty times a second, while `rcnn predict` runs."""
-    samples = []
-    with psutil.Popen([sys.executable, "-m", "rcnn", "predict", *arguments]) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                samples.append(process.memory_info().rss / 1e6)
-            time.sleep(0.05)
-        if process.returncode:
-            raise click.ClickException("rcnn predict failed; see above.")
-    return np.array(samples)
-
-
-@click.command(help=__doc__)
-@click.argument("model", type=click.Path(exists=True, path_type=Path))
-@click.argument("folder", metavar="IMAGES", type=click.Path(exists=True, path_type=Path))
-@click.option("--count", type=click.IntRange(min=1), default=500, help="Of the short runs.")
-@click.option("--draw", is_flag=True, help="Draw the detections too.")
-def main(model: Path, folder: Path, count: int, draw: bool) -> None:
-    images = find_images([folder])[:count]  # the long runs repeat these, so only the length differs
-    print("| Source | Images or frames | Peak, MB | Median in each fifth of the run, MB |")
-    print("|---|---|---|---|", flush=True)
+def run(bench: Bench) -> Iterator[Table]:
+    project, rows = bench.cold().project, []
+    # The long runs repeat these, so that only the length differs.
+    images = [example.file for example in bench.test_examples(500)]
     for title, make in ("folder", make_folder), ("video", make_video):
-        for length in count, GROWTH * count:
-            with tempfile.TemporaryDirectory() as name:
-                source = make(Path(name, title), images, length)
-                drawing = ["--draw", Path(name, "drawn")] if draw else []
-                used = resident_memory([model, source, "-o", Path(name, "found.json"), *drawing])
-            fifths = ", ".join(f"{np.median(part):,.0f}" for part in np.array_split(used, 5))
-            print(f"| {title} | {length:,} | {used.max():,.0f} | {fifths} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        for length in len(images), GROWTH * len(images):
+            with bench.scratch() as folder:
+                source = make(folder / title, images, length)
+                drawing = ["--draw", folder / "drawn"] if bench.draw else []
+                cost = rcnn("predict", project, source, "-o", folder / "found.json", *drawing)
+            fifths = (f"{np.median(part):,.0f}" for part in np.array_split(cost.resident, 5))
+            row = {"Source": title, "Images or frames": length, "Peak MiB": cost.peak}
+            rows.append(row | {"Median in each fifth of the run": ", ".join(fifths)})
+    yield Table("Memory in prediction", rows)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.commands import memory
 from rcnn.pipeline.fingerprint import file_digest
 from rcnn.project.graph import STAGES
 from rcnn.stages import paths
@@ -33,7 +34,7 @@ class Run:
         ]
         self.started, self.output = time.monotonic(), ""
         self.stages: dict[str, float] = {}  # when each one that ran began
-        self.peaks: dict[str, int] = {}  # its largest resident memory, in bytes
+        self.peaks: dict[str, float] = {}  # its largest resident memory, in MiB
         self.process = subprocess.Popen(
             command + [f"-S{setting}" for setting in settings],
             stdout=subprocess.PIPE,
@@ -55,23 +56,23 @@ class Run:
         self.ended = time.monotonic()
 
     def wait(self, check: bool = True) -> "Run":
-        while self.reader.is_alive():
-            self._sample_memory()
-            self.reader.join(0.25)
+        try:
+            while self.reader.is_alive():
+                self._sample_memory()
+                self.reader.join(0.25)
+        except KeyboardInterrupt:  # the terminal's Ctrl-C does not reach another process group
+            self.stop(signal.SIGKILL)
+            raise
         if self.process.wait() and check:
             raise RuntimeError(f"rcnn train failed:\n{self.output}")
         return self
 
     def _sample_memory(self) -> None:
         """Linux keeps each process's high-water mark, so only its last moment can be missed."""
-        with suppress(psutil.Error, OSError, TypeError):
+        with suppress(psutil.Error):
             for child in psutil.Process(self.process.pid).children(recursive=True):
-                if child.cmdline()[-2:-1] == ["stage"]:
-                    name, status = (
-                        child.cmdline()[-1],
-                        Path(f"/proc/{child.pid}/status").read_text(),
-                    )
-                    self.peaks[name] = 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+                if (words := child.cmdline())[-2:-1] == ["stage"]:
+                    self.peaks[words[-1]] = max(self.peaks.get(words[-1], 0), memory(child.pid)[1])
 
     def reach(self, stage: str, seconds: float) -> bool:
         """Wait until that long after the stage, or a later one, began; False if the run ends."""

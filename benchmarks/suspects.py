@@ -1,83 +1,68 @@
-"""How many of the report's first suspects are labels that were made wrong on purpose?
+"""How many of the report's first suspects are labels that were made wrong on purpose.
 
-    python -m benchmarks.suspects VOC_FOLDER [--train mini_train] [--test mini_val] [--seed 0]
-
-Copies the labels, gives a twentieth of the training split's another class at random, trains on
-the copy, and reads `results/suspects.csv`. The data itself is left as it is.
+In a copy of the data, a twentieth of the training split's labels get another class at random.
 """
 
-import argparse
 import csv
-import shutil
-import subprocess
-import sys
-import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
+
+from benchmarks.bench import Bench, Skipped
+from benchmarks.editing import editable
+from benchmarks.examples import Example, write_dataset
+from benchmarks.running import Run
+from benchmarks.tables import Table
+from rcnn.stages import paths
 
 SHARE = 0.05
 FIRST = 50
 
-Label = tuple[str, int, int]  # an image's stem, and the right and bottom edges of a box in it
+Place = tuple[str, int, int]  # an image's stem, and the right and bottom edges of a box in it
 
 
-def plant(data: Path, copy: Path, split: str, seed: int) -> set[Label]:
-    """Make a data set at `copy` with SHARE of the split's labels, difficult or not, made wrong."""
-    (copy / "Annotations").mkdir(parents=True)
-    (copy / "JPEGImages").symlink_to((data / "JPEGImages").resolve())
-    (copy / "ImageSets").symlink_to((data / "ImageSets").resolve())
-    for file in (data / "Annotations").glob("*.xml"):
-        shutil.copyfile(file, copy / "Annotations" / file.name)
-    stems = (data / "ImageSets" / "Main" / f"{split}.txt").read_text().split()
-    trees = {stem: ElementTree.parse(copy / "Annotations" / f"{stem}.xml") for stem in stems}
-    labels = [(stem, element) for stem, tree in trees.items() for element in tree.findall("object")]
-    classes = sorted({element.findtext("name") for _, element in labels})
+def plant(
+    examples: Sequence[Example], classes: list[str], seed: int
+) -> tuple[list[Example], set[Place]]:
+    """The examples with SHARE of their labels, difficult or not, made wrong, and their places."""
+    copies = [replace(example, labels=list(example.labels)) for example in examples]
+    slots = [(example, i) for example in copies for i in range(len(example.labels))]
     rng, planted = np.random.default_rng(seed), set()
-    for index in rng.choice(len(labels), round(SHARE * len(labels)), replace=False):
-        stem, element = labels[index]
-        name = element.find("name")
-        name.text = str(rng.choice([other for other in classes if other != name.text]))
-        trees[stem].write(copy / "Annotations" / f"{stem}.xml")
-        planted.add(_label(stem, element.findtext("bndbox/xmax"), element.findtext("bndbox/ymax")))
-    return planted
+    for index in rng.choice(len(slots), round(SHARE * len(slots)), replace=False):
+        example, i = slots[index]
+        label = example.labels[i]
+        others = [name for name in classes if name != label.name]
+        example.labels[i] = label._replace(name=str(rng.choice(others)))
+        planted.add(_place(example.name, *label.box[2:]))
+    return copies, planted
 
 
-def hits(suspects: Path, planted: set[Label]) -> list[bool]:
+def hits(suspects: Path, planted: set[Place]) -> list[bool]:
     """For each row of the list, whatever its kind, whether it names a planted label."""
     with suspects.open(encoding="utf-8-sig", newline="") as file:
         return [
-            row["kind"] == "wrong"
-            and _label(Path(row["image"]).stem, row["x2"], row["y2"]) in planted
+            row["kind"] == "wrong" and _place(row["image"], row["x2"], row["y2"]) in planted
             for row in csv.DictReader(file)
         ]
 
 
-def _label(stem: str, right: str, bottom: str) -> Label:
-    return stem, round(float(right)), round(float(bottom))
+def _place(image: str, right: str | float, bottom: str | float) -> Place:
+    return Path(image).stem, round(float(right)), round(float(bottom))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--train", default="mini_train")
-    parser.add_argument("--test", default="mini_val")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--keep", type=Path, help="a new folder to leave the copy and project in")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        planted = plant(options.data, folder / "data", options.train, options.seed)
-        command = [sys.executable, "-m", "rcnn", "train", folder / "data"]
-        command += ["--project", folder / "project"]
-        command += [f"-Sdata.train={options.train}", f"-Sdata.test={options.test}"]
-        subprocess.run(command, check=True)
-        found = hits(folder / "project" / "results" / "suspects.csv", planted)
-    print(f"\nPlanted {len(planted)} wrong labels; {sum(found)} are among {len(found)} suspects.")
-    for count in (FIRST, 2 * FIRST):
-        print(f"Planted among the first {count}: {sum(found[:count]) / count:.0%}")
-
-
-if __name__ == "__main__":
-    main()
+def run(bench: Bench) -> Iterator[Table]:
+    if len(classes := bench.dataset.train.classes) < 2:
+        raise Skipped("DATA has only one class.")
+    train, planted = plant(bench.splits["train"], classes, bench.seed)
+    with editable(bench) as (project, data):
+        write_dataset(data, {"train": train})
+        Run(project).wait()
+        found = hits(project / paths.SUSPECTS, planted)
+    rows = [
+        {"First suspects": count, "% planted": 100 * sum(found[:count]) / count}
+        for count in (FIRST, 2 * FIRST)
+    ]
+    note = f"Planted {len(planted)} wrong labels; {sum(found)} are among {len(found)} suspects."
+    yield Table("Suspect labels", rows, note)

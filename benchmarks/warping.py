@@ -1,22 +1,20 @@
 """R-CNN's warping and extraction, against the bare backbone on as many ready crops.
 
-    python -m benchmarks.warping FOLDER [--images 12] [-S KEY=VALUE]...
-
 Ours runs as in the `features` stage, decoding included but not writing. The peer is timm's model,
 in the same precision and memory format, at the fastest of three batch sizes, with all cores on a
 batch or with a batch per core.
 """
 
-import argparse
 import itertools
 import time
-from pathlib import Path
+from collections.abc import Iterator
 
 import timm
 import torch
 
-from benchmarks.faster_rcnn import LAPTOP
-from rcnn.pipeline.data.images import find_images, read_image
+from benchmarks.bench import Bench
+from benchmarks.tables import Table
+from rcnn.pipeline.data.images import read_image
 from rcnn.pipeline.detection.rules import Architecture, PaperRules
 from rcnn.pipeline.memory import keep_freed_memory
 from rcnn.pipeline.networks.device import choose_hardware, torch_threads
@@ -25,18 +23,12 @@ from rcnn.pipeline.papers.describing import PaperDescriber
 from rcnn.pipeline.papers.network import PaperNetwork
 from rcnn.pipeline.parallel import core_count, thread_map
 from rcnn.pipeline.proposals.fractions import search
-from rcnn.project.params import apply_changes, read_changes
 
 BATCHES = (16, 48, 128)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--images", type=int, default=12)
-    parser.add_argument("-S", dest="settings", action="append", default=[], metavar="KEY=VALUE")
-    options = parser.parse_args()
-    method = apply_changes(Path("no project"), read_changes(LAPTOP, options.settings))[1].rcnn
+def run(bench: Bench) -> Iterator[Table]:
+    method = bench.settings().rcnn
     keep_freed_memory()
     hardware, weights = choose_hardware("cpu"), find_weights(method.maps.backbone, None)
     architecture = Architecture(maps=method.maps, classes=20, refines=False, rpn=None)
@@ -45,7 +37,7 @@ def main() -> None:
     arrays = {f"network.{name}": value.numpy() for name, value in network.state_dict().items()}
     rules = PaperRules(architecture=architecture, features=method.features)
     describe = PaperDescriber(arrays, rules, hardware)
-    files = find_images([options.folder])[: options.images]
+    files = [example.file for example in bench.test_examples(12)]
     how = method.proposals.model_dump(exclude={"file"})
     boxes = {file: search(read_image(file), **how) for file in files}
     crops = sum(map(len, boxes.values()))
@@ -60,7 +52,7 @@ def main() -> None:
     bare.to(hardware.dtype, memory_format=torch.channels_last)
 
     @torch.inference_mode()
-    def run(batch: torch.Tensor) -> None:
+    def forward(batch: torch.Tensor) -> None:
         bare(batch)
 
     times = []
@@ -70,11 +62,10 @@ def main() -> None:
         with torch_threads(core_count() // workers):
             for some in batches[:workers], batches:
                 start = time.perf_counter()
-                list(thread_map(run, some, workers))
+                list(thread_map(forward, some, workers))
         times.append((time.perf_counter() - start) / (len(batches) * count))
-    print(f"{crops} crops ({hardware}): ours {1e3 * ours:.2f} ms, bare {1e3 * min(times):.2f} ms")
-    print(f"ratio {ours / min(times):.2f}")
-
-
-if __name__ == "__main__":
-    main()
+    rows = [
+        {"Crops": title, "Milliseconds each": 1000 * seconds, "Over the bare": seconds / min(times)}
+        for title, seconds in (("Bare backbone", min(times)), ("Ours", ours))
+    ]
+    yield Table("R-CNN's warping", rows, f"{crops:,} crops ({hardware}).")
