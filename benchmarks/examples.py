@@ -61,12 +61,18 @@ def subset(examples: Sequence[Example], count: int) -> Splits:
     return {"train": train, "test": test}
 
 
+def placed(name: str, folder: Path, labels: list[Label]) -> Example:
+    """An example whose file can now be written. It lies in `folder`, whatever the name."""
+    name = name.replace("../", "above/")
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    return Example(name, folder / name, labels)
+
+
 def copied(example: Example, folder: Path) -> Example:
-    file = folder / example.name
-    if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(example.file, file)
-    return Example(example.name, file, example.labels)
+    copy = placed(example.name, folder, example.labels)
+    if not copy.file.exists():
+        shutil.copyfile(example.file, copy.file)
+    return copy
 
 
 def write_dataset(

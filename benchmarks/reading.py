@@ -42,9 +42,11 @@ def run(bench: Bench) -> Iterator[Table]:
     if not bench.data.is_dir():
         raise Skipped("DATA is not a folder.")
     files, repeats, peaks = image_files(bench.data), bench.repeats or 3, {}
+    named = bench.settings().data
+    splits = f"--train={named.train}", f"--test={named.test}"
 
     def time_check(data: Path, images: int) -> float:
-        cost = rcnn("check", data, "--json")
+        cost = rcnn("check", data, "--json", *splits)
         if (found := json.loads(cost.output)["images"]) != images:
             raise RuntimeError(f"rcnn check read {found:,} images, not {images:,}.")
         peaks[images] = cost.peak

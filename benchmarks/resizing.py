@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.examples import Example, Label
+from benchmarks.examples import Example, Label, placed
 from rcnn.pipeline.data.images import read_image
 
 PHOTO_PIXELS = 12_000_000
@@ -63,7 +63,7 @@ def _zoomed(image: np.ndarray, zoom: float) -> np.ndarray:
 
 def _saved(example: Example, folder: Path, before: np.ndarray, after: np.ndarray) -> Example:
     name = example.name if example.name.endswith(".jpg") else f"{example.name}.jpg"
-    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(after).save(folder / name, quality=JPEG_QUALITY)
     zoom = after.shape[1] / before.shape[1], after.shape[0] / before.shape[0]
-    return Example(name, folder / name, moved(example.labels, zoom))
+    saved = placed(name, folder, moved(example.labels, zoom))
+    Image.fromarray(after).save(saved.file, quality=JPEG_QUALITY)
+    return saved

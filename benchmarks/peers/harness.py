@@ -10,6 +10,7 @@ import json
 import platform
 import sys
 import time
+import timeit
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -22,7 +23,8 @@ import torch
 RESULT = "result.json"
 MIN_SCORE = 0.001  # for accuracy
 USUAL_SCORE = 0.5  # for speed, where fewer boxes reach NMS
-TRIAL_IMAGES = 3  # for each core
+TRIAL_RUNS = 3
+TRIAL_IMAGES = 2  # for each core
 
 Found = dict[str, list[Any]]  # boxes, scores, and labels as indices of classes
 Detect = Callable[[str], Found]
@@ -75,12 +77,9 @@ def _float32(outputs: Any) -> Any:
     return [_float32(part) for part in outputs]
 
 
-def second_time(work: Callable[[], object]) -> float:
-    """The seconds that `work` takes once it has run before."""
-    work()
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+def best_time(work: Callable[[], object]) -> float:
+    """The least of a few runs, so that neither the first call nor other load decides a trial."""
+    return min(timeit.repeat(work, number=1, repeat=TRIAL_RUNS))
 
 
 class Predictor:
@@ -118,7 +117,7 @@ def fastest_way(job: Job, load: Load, weights: Path) -> tuple[bool, int]:
 
     def cost(way: tuple[bool, int]) -> float:
         predict = predictor(job, load, weights, USUAL_SCORE, way)
-        return second_time(lambda: predict(files))
+        return best_time(lambda: predict(files))
 
     return min(((low, workers) for low in job.precisions for workers in {1, job.cores}), key=cost)
 

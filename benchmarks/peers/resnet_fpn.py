@@ -25,9 +25,9 @@ from benchmarks.peers.harness import (
     Detect,
     Found,
     Job,
+    best_time,
     in_bfloat16,
     precision_name,
-    second_time,
     serve,
 )
 
@@ -132,7 +132,7 @@ def train(job: Job) -> Iterator[tuple[float, Path]]:
 
     def cost(bfloat16: bool) -> float:
         model = pretrained(job, bfloat16)
-        return second_time(lambda: backward(model, first, chance))
+        return best_time(lambda: backward(model, first, chance))
 
     bfloat16 = min(job.precisions, key=cost)
     model, start, steps = pretrained(job, bfloat16), time.perf_counter(), 0

@@ -19,9 +19,9 @@ from benchmarks.peers.harness import (
     Detect,
     Found,
     Job,
+    best_time,
     in_bfloat16,
     precision_name,
-    second_time,
     serve,
 )
 
@@ -38,9 +38,10 @@ def go_offline() -> None:
         (folder / "Ultralytics" / font).touch()
     os.environ.update(YOLO_CONFIG_DIR=str(folder), YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
     os.environ["YOLO_VERBOSE"] = "false"
+    os.environ.pop("ULTRALYTICS_API_KEY", None)  # with one, it uploads each run
     from ultralytics import settings
 
-    settings.update({name: False for name in (*INTEGRATIONS, "hub", "neptune") if name in settings})
+    settings.update(dict.fromkeys(INTEGRATIONS, False))
 
 
 def write_data(job: Job) -> Path:
@@ -74,7 +75,7 @@ def faster_precision(job: Job, network: torch.nn.Module) -> bool:
         features.float().sum().backward()
 
     network.to(memory_format=torch.channels_last)
-    return min(job.precisions, key=lambda bfloat16: second_time(lambda: step(bfloat16)))
+    return min(job.precisions, key=lambda bfloat16: best_time(lambda: step(bfloat16)))
 
 
 def use_bfloat16(network: torch.nn.Module) -> None:
@@ -142,8 +143,7 @@ def load(job: Job, weights: Path, bfloat16: bool, min_score: float) -> Detect:
     model = YOLO(weights)
     options = {"imgsz": SIDE, "conf": min_score, "device": "cpu", "verbose": False}
     model.predict(job.test[0], **options)  # fuses the layers, and sets the threads, only once
-    [network] = [m for m in model.predictor.model.modules() if type(m) is type(model.model)]
-    network.to(memory_format=torch.channels_last)
+    network = model.predictor.model.model.to(memory_format=torch.channels_last)
     if bfloat16:
         use_bfloat16(network)
 
