@@ -13,6 +13,7 @@ from benchmarks.tables import Cell, Table
 from rcnn.stages import paths
 from rcnn.stages.dataset import load
 
+EXPORTABLE = "frugal_rcnn", "faster_rcnn"  # the others have no RPN
 PYTHON = """
 import sys
 from rcnn import Detector
@@ -39,7 +40,7 @@ def steps(case: Case, folder: Path) -> dict[str, Callable[[], Cost]]:
             sys.executable, "-m", "dvc", "repro", cwd=project, env=os.environ | {"PATH": path}
         )
 
-    return {
+    commands = {
         "`rcnn check`": lambda: rcnn("check", case.data),
         "`rcnn propose`": lambda: rcnn("propose", images, "-o", folder / "boxes.json"),
         "`rcnn predict`": lambda: rcnn(
@@ -54,6 +55,9 @@ def steps(case: Case, folder: Path) -> dict[str, Callable[[], Cost]]:
         "`rcnn compare`": lambda: rcnn("compare", case.cold.project, project),
         "`rcnn curve`": lambda: rcnn("curve", "--project", project),
     }
+    if settings.method not in EXPORTABLE:
+        del commands["`rcnn export`"]
+    return commands
 
 
 def run(bench: Bench) -> Iterator[Table]:
