@@ -138,15 +138,15 @@ stages:
         pipeline/data/problems.py, pipeline/data/records.py, pipeline/data/text.py, 
         pipeline/detection/__init__.py, pipeline/detection/rules.py, pipeline/disk.py, 
         pipeline/errors.py, pipeline/files.py, pipeline/fingerprint.py, 
-        pipeline/learning/__init__.py, pipeline/learning/examples.py, pipeline/learning/svm.py, 
-        pipeline/memory.py, pipeline/papers/__init__.py, pipeline/papers/forecast.py, 
-        pipeline/parallel.py, pipeline/resolution.py, pipeline/settings/__init__.py, 
-        pipeline/settings/frugal.py, pipeline/settings/papers.py, pipeline/settings/shared.py, 
-        pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
-        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
-        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
-        rcnn/project/watching.py, stages/__init__.py, stages/paths.py, stages/resuming.py, 
-        stages/svm.py]
+        pipeline/learning/__init__.py, pipeline/learning/examples.py, pipeline/learning/newton.py, 
+        pipeline/learning/svm.py, pipeline/memory.py, pipeline/papers/__init__.py, 
+        pipeline/papers/forecast.py, pipeline/parallel.py, pipeline/resolution.py, 
+        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
+        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
+      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
+        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
+        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/paths.py, 
+        stages/resuming.py, stages/svm.py]
     outs: [cache/svm/svms.safetensors, cache/receipts/svm.json]
   bbox:
     cmd: python -m rcnn stage bbox

@@ -48,11 +48,22 @@ class Learner:
 
 
 def orthogonalise(matrix: Tensor, dtype: torch.dtype) -> Tensor:
-    """A matrix no taller than wide, with all its singular values moved to about 1."""
-    linear, cubic, quintic = NEWTON_SCHULZ
+    """A matrix no taller than wide, with all its singular values moved to about 1.
+
+    The iterations go two at a time on the small Gram matrix, which halves the wide products. More
+    at a time would blow up bfloat16's rounding.
+    """
     result = (matrix / (matrix.norm() + 1e-12)).to(dtype)
-    for _ in range(ITERATIONS):
+    for _ in range(ITERATIONS // 2):
         gram = result @ result.T
-        factor = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        result = torch.addmm(result, factor, result, beta=linear)
+        first = _factor(gram)
+        result = (_factor(first @ gram @ first) @ first) @ result
     return result
+
+
+def _factor(gram: Tensor) -> Tensor:
+    """What one iteration multiplies a matrix by, from that matrix times its transpose."""
+    linear, cubic, quintic = NEWTON_SCHULZ
+    factor = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+    factor.diagonal().add_(linear)
+    return factor

@@ -10,19 +10,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.learning.examples import Example, class_overlaps, feature_scale
+from rcnn.pipeline.learning.newton import fit_squared_hinge
 from rcnn.pipeline.parallel import progress, thread_map
 from rcnn.pipeline.settings.shared import Svm
 
 Features = Mapping[str, Arrays]  # by image hash: `regions` and their `vectors`
 
-# liblinear penalises the bias as the weight of a constant feature; a large one frees it.
+# The bias is penalised as the weight of a constant feature; a large one frees it.
 INTERCEPT_SCALING = 10
 TOLERANCE = 1e-3
 HARD = -0.99  # a negative scoring over this is mined; the margin is at -1
@@ -30,6 +29,7 @@ EASY = -1.1  # one scoring under this leaves the cache
 FIRST_NEGATIVES = 1000  # drawn at random, to start from
 BLOCK_VALUES = 2**22  # of the vectors scored at once
 GROUP_VALUES = 2**28  # classes share passes over the images while their caches hold this many
+SLACK = 1.25  # times its limit, to which a cache may grow between two cuts
 NEVER = -100  # the bias of a class with nothing to learn from
 
 
@@ -47,22 +47,26 @@ class Cache:
     """At most `limit` regions: those offered with the highest priority."""
 
     def __init__(self, limit: int, features: int) -> None:
-        self.limit = limit
-        self.ids, self.priorities = np.zeros(0, int), np.zeros(0, np.float32)
-        self.vectors = np.zeros((0, features), np.float16)
+        self.limit, self.floor, self.count = limit, -np.inf, 0
+        # Ids, vectors and priorities. Joining them at each offer would copy them again and again.
+        self.parts = [(np.zeros(0, int), np.zeros((0, features), np.float16), np.zeros(0))]
 
     def offer(self, block: Block, wanted: np.ndarray, priorities: np.ndarray) -> None:
-        if len(self.ids) == self.limit:
-            wanted = wanted & (priorities > self.priorities.min())
-        self.ids = np.concatenate([self.ids, block.ids[wanted]])
-        self.vectors = np.concatenate([self.vectors, block.vectors[wanted]])
-        self.priorities = np.concatenate([self.priorities, priorities[wanted]])
-        if len(self.ids) > self.limit:
-            self.keep(np.sort(np.argsort(-self.priorities, kind="stable")[: self.limit]))
+        rows = np.flatnonzero(wanted & (priorities > self.floor))
+        self.parts.append((block.ids[rows], block.vectors[rows], priorities[rows]))
+        self.count += len(rows)
+        if self.count > SLACK * self.limit:
+            self.contents()
 
-    def keep(self, rows: np.ndarray) -> None:
-        self.ids, self.priorities = self.ids[rows], self.priorities[rows]
-        self.vectors = self.vectors[rows]
+    def contents(self) -> tuple[np.ndarray, np.ndarray]:
+        """The ids and the vectors, in the order offered."""
+        ids, vectors, priorities = map(np.concatenate, zip(*self.parts, strict=True))
+        if len(ids) > self.limit:
+            rows = np.sort(np.argsort(-priorities, kind="stable")[: self.limit])
+            ids, vectors, priorities = ids[rows], vectors[rows], priorities[rows]
+            self.floor = priorities.min()
+        self.parts, self.count = [(ids, vectors, priorities)], len(ids)
+        return ids, vectors
 
 
 def train_svms(
@@ -83,8 +87,7 @@ def train_svms(
         "fits": np.array(0),  # in the group under way
     }
     size = max(1, GROUP_VALUES // (settings.cache_size * width))
-    with threadpool_limits(1), warnings.catch_warnings():  # a class per core instead
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with threadpool_limits(1):  # a class per core instead
         for start in range(state["done"], classes, size):
             group = range(start, min(start + size, classes))
             for _ in _mine(examples, features, group, settings, state):
@@ -110,7 +113,8 @@ def _mine(
             negatives[k].offer(block, block.negative[:, k], lots)
 
     def refit(k: int) -> np.ndarray:
-        return fit(positives[k].vectors, negatives[k].vectors, settings, gain)
+        (_, ours), (_, others) = positives[k].contents(), negatives[k].contents()
+        return fit(ours, others, settings, gain, weights[k])
 
     # The plain hinge needs liblinear's dual solver, whose random generator all threads share.
     workers = 1 if settings.loss == "hinge" else None
@@ -131,30 +135,54 @@ def _mine(
             return
         fitted = thread_map(refit, active, workers)
         weights[active] = list(progress(fitted, "Fitting SVMs", len(active), "class"))
-        state |= {f"cached{k}": negatives[k].ids for k in active} | {"fits": np.array(fits + 1)}
+        state |= {f"cached{k}": negatives[k].contents()[0] for k in active} | {
+            "fits": np.array(fits + 1)
+        }
         yield
 
 
-def fit(positives: np.ndarray, negatives: np.ndarray, settings: Svm, gain: float = 1) -> np.ndarray:
+def fit(
+    positives: np.ndarray,
+    negatives: np.ndarray,
+    settings: Svm,
+    gain: float = 1,
+    near: np.ndarray | None = None,
+) -> np.ndarray:
     """One SVM's weights, with its bias last. Given one kind only, it always answers that kind.
 
     It is fitted on the vectors times `gain`, and its weights apply to the vectors as they are.
+    Weights that are `near` the result shorten the work.
     """
-    if not (len(positives) and len(negatives)):
-        return np.append(np.zeros(positives.shape[1]), 1 if len(positives) else NEVER)
+    count, width = positives.shape
+    if not (count and len(negatives)):
+        return np.append(np.zeros(width), 1 if count else NEVER)
+    gains = np.append(np.full(width, gain), INTERCEPT_SCALING).astype(np.float32)
+    vectors = np.ones((count + len(negatives), width + 1), np.float32)
+    vectors[:count, :-1], vectors[count:, :-1] = positives, negatives
+    vectors *= gains
+    is_positive = np.arange(len(vectors)) < count
+    if settings.loss == "hinge":
+        return _fit_hinge(vectors, is_positive, settings) * gains
+    vectors[count:] *= -1
+    costs = settings.C * np.where(is_positive, settings.positive_weight, 1)
+    start = np.zeros(width + 1) if near is None else near / gains
+    return fit_squared_hinge(vectors, costs, start) * gains
+
+
+def _fit_hinge(vectors: np.ndarray, is_positive: np.ndarray, settings: Svm) -> np.ndarray:
+    from sklearn.exceptions import ConvergenceWarning  # a second to import
+    from sklearn.svm import LinearSVC
+
     svm = LinearSVC(
         C=settings.C,
-        loss=settings.loss,
-        dual=settings.loss == "hinge",
+        loss="hinge",
         tol=TOLERANCE,
-        intercept_scaling=INTERCEPT_SCALING,
+        fit_intercept=False,
         class_weight={True: settings.positive_weight},
         random_state=0,
     )
-    vectors = np.concatenate([positives, negatives], dtype=np.float64)
-    vectors *= gain
-    svm.fit(vectors, np.arange(len(vectors)) < len(positives))
-    return np.append(svm.coef_ * gain, svm.intercept_)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return svm.fit(vectors, is_positive).coef_[0]
 
 
 def _blocks(

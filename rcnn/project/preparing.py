@@ -17,9 +17,10 @@ from rcnn.project.watching import refuse_project_inside, refuse_what_dvc_cannot_
 from rcnn.stages import paths
 
 # What `dvc init` would write, but with nothing sent out, and large outputs linked, not copied.
+# By itself, DVC would hash them on half the cores, and on four at most.
 DVC_FILES = {
     ".dvc/config": (
-        "[core]\n    analytics = false\n    check_update = false\n"
+        "[core]\n    analytics = false\n    check_update = false\n    checksum_jobs = 8\n"
         '[cache]\n    type = "reflink,hardlink,copy"\n'
     ),
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from sklearn.svm import LinearSVC
 
 from rcnn.pipeline import checkpoint
 from rcnn.pipeline.boxes import area, pairwise_iou
@@ -89,3 +90,25 @@ def test_a_stopped_run_goes_on_to_the_same_weights(tmp_path, monkeypatch, stop):
     weights, _ = svm.train_svms(*arguments, checkpoint.Checkpoint(shelf))
     assert len(fits) == 2 * needed + 1, "only the fit that was cut short is repeated"
     assert weights.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("c", [1e-4, 0.01, 1, 100])
+@pytest.mark.parametrize("weight", [0.2, 1, 50])
+@pytest.mark.filterwarnings("ignore:Liblinear")
+def test_a_fit_is_as_good_as_liblinears(c, weight):
+    random = np.random.default_rng(0)
+    vectors = (random.normal(3, 1, (900, 40)) * np.logspace(-1, 0.5, 40)).astype(np.float16)
+    vectors[:60] += 0.4
+    signs, settings = np.where(np.arange(900) < 60, 1, -1), Svm(C=c, positive_weight=weight)
+    theirs = LinearSVC(
+        C=c, tol=1e-7, dual=False, intercept_scaling=svm.INTERCEPT_SCALING, class_weight={1: weight}
+    ).fit(2 * vectors.astype(float), signs)
+
+    def cost(weights, bias):
+        slack = np.maximum(0, 1 - signs * (2 * vectors.astype(float) @ weights + bias))
+        size = weights @ weights + (bias / svm.INTERCEPT_SCALING) ** 2
+        return size / 2 + c * np.where(signs > 0, weight, 1) @ slack**2
+
+    for near in None, random.normal(0, 5, 41):
+        ours = svm.fit(vectors[:60], vectors[60:], settings, 2, near)
+        assert cost(ours[:-1] / 2, ours[-1]) < 1.001 * cost(theirs.coef_[0], theirs.intercept_[0])
