@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 from rcnn.pipeline.arrays import unpack
 from rcnn.pipeline.boxes import scale
 from rcnn.pipeline.data.labels import Split
-from rcnn.pipeline.data.records import ImageRecord, load_records, read_record
+from rcnn.pipeline.data.photos import Photo
+from rcnn.pipeline.data.records import ImageRecord, load_records, open_record
 from rcnn.pipeline.detection.model import Model
 from rcnn.pipeline.detection.saving import load_detections
 from rcnn.pipeline.detections import Detections
@@ -49,7 +50,9 @@ def run(settings: Settings) -> None:
     write_plots(paths.RESULTS, truth, detections, regions)
 
     shown = sorted(records, key=lambda record: record.sha256)[:IMAGES_DRAWN]  # a fair draw
-    pictures = [_draw(data, r, detections[r.name].above(thresholds)) for r in shown]
+    pictures = [
+        _draw(open_record(data, r), detections[r.name].above(thresholds), len(shown)) for r in shown
+    ]
     with replacing(paths.PICTURE) as temporary:
         contact_sheet(pictures).save(temporary, quality=88)
 
@@ -68,7 +71,7 @@ def run(settings: Settings) -> None:
         learning_curve=load_curve(Path()),
     )
     write_text(paths.SUSPECTS, suspects_csv(findings.review.suspects))
-    write_text(paths.REPORT, render(findings, lambda name: read_record(data, by_name[name])))
+    write_text(paths.REPORT, render(findings, lambda name: open_record(data, by_name[name])))
 
 
 def _review(train: Split, records: dict[str, ImageRecord], model: Model) -> Review:
@@ -79,7 +82,9 @@ def _review(train: Split, records: dict[str, ImageRecord], model: Model) -> Revi
         return review_labels(chain.from_iterable(images), train.classes)
 
 
-def _draw(data: Path, record: ImageRecord, found: Detections) -> Image.Image:
-    picture = draw_boxes(read_record(data, record), found.boxes, list(found.labels), found.scores)
+def _draw(photo: Photo, found: Detections, among: int) -> Image.Image:
+    reduced = photo.reduced(DRAWN_SIDE**2 / among)
+    boxes = reduced.from_image(found.boxes)
+    picture = draw_boxes(reduced.pixels, boxes, list(found.labels), found.scores)
     picture.thumbnail((DRAWN_SIDE, DRAWN_SIDE))
     return picture

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from rcnn.pipeline.data.problems import plural
-from rcnn.pipeline.data.records import load_records, read_record
+from rcnn.pipeline.data.records import load_records, open_record
 from rcnn.pipeline.detection.rules import BackboneIdentity
 from rcnn.pipeline.disk import require_space
 from rcnn.pipeline.files import write_bytes, write_text
@@ -65,7 +65,7 @@ def _cache_maps(settings: Settings, weights: Path, identity: BackboneIdentity) -
     elif isinstance(options, PaperMaps):
         backbone = FrozenConvolutions(options, weights, hardware)
         recipe += [options.scales, options.max_side]
-    code = [type(backbone), read_record, to_hdf5]
+    code = [type(backbone), open_record, to_hdf5]
     shelf = Shelf(store_folder(settings.store), "maps", code, LIBRARIES, recipe)
 
     records = {record.sha256: record for record in load_records(paths.IMAGES)}
@@ -79,7 +79,7 @@ def _cache_maps(settings: Settings, weights: Path, identity: BackboneIdentity) -
 
     def compute(some: list[str]) -> Generator[bytes, None, None]:
         data = Path(settings.data.path)
-        for found in backbone.stream(lambda key: read_record(data, records[key]), some):
+        for found in backbone.stream(lambda key: open_record(data, records[key]), some):
             yield to_hdf5(found if isinstance(found, dict) else vars(found))
 
     files = zip(map(paths.map_file, keys), shelf.fill(keys, compute, "Backbone"), strict=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rcnn.pipeline.arrays import Arrays, pack, unpack
 from rcnn.pipeline.boxes import NO_BOXES
-from rcnn.pipeline.data.records import ImageRecord, data_folder, load_records, read_record
+from rcnn.pipeline.data.records import ImageRecord, data_folder, load_records, open_record
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.proposals.given import ProposalFile, as_fractions
 from rcnn.pipeline.settings import Settings
@@ -36,11 +36,11 @@ def _searched(settings: Settings, records: dict[str, ImageRecord]) -> Iterator[A
     from rcnn.pipeline.proposals.fractions import search
 
     options = settings.proposals.model_dump(exclude={"file"})
-    code = [search, read_record, pack]
+    code = [search, open_record, pack]
     shelf = Shelf(store_folder(settings.store), "proposals", code, LIBRARIES, options)
 
     def propose(key: str) -> bytes:
-        image = read_record(Path(settings.data.path), records[key])
+        image = open_record(Path(settings.data.path), records[key])
         return pack({"boxes": search(image, **options)})
 
     entries = shelf.fill(list(records), lambda some: thread_map(propose, some), "Selective Search")

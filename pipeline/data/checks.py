@@ -9,7 +9,7 @@ from itertools import chain, compress
 
 import numpy as np
 
-from rcnn.pipeline.data.images import measure
+from rcnn.pipeline.data.images import Header, measure
 from rcnn.pipeline.data.problems import FileError, Level
 from rcnn.pipeline.data.raw import Sheet
 from rcnn.pipeline.data.records import image_bytes
@@ -50,13 +50,15 @@ class Checked:
         return sheet.image or os.path.normpath(os.path.join(sheet.report.folder, name))
 
 
-def decode_images(files: list[str]) -> Iterator[Pixels | FileError]:
-    """Hash and decode each file, on all cores."""
+def decode_images(files: list[str], sound: dict[str, Header]) -> Iterator[Pixels | FileError]:
+    """Hash each file, on all cores. Those not in `sound`, by hash, are decoded and added to it."""
 
     def inspect(file: str) -> Pixels | FileError:
         try:
             data = image_bytes(file)
-            return Pixels(hashlib.sha256(data).hexdigest(), *measure(data, file))
+            if (sha256 := hashlib.sha256(data).hexdigest()) not in sound:
+                sound[sha256] = measure(data, file)
+            return Pixels(sha256, *sound[sha256])
         except FileError as error:
             return error
 

@@ -1,7 +1,7 @@
 """From a folder or file to checked images, labels and splits."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from rcnn.pipeline.data.checks import Checked
 from rcnn.pipeline.data.classes import to_split
+from rcnn.pipeline.data.images import Header
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.layout import UNLISTED, UNNAMED
 from rcnn.pipeline.data.problems import Problem, Report, describe, plural, some
@@ -30,6 +31,7 @@ class Dataset:
     format: str
     choice: Choice
     problems: list[Problem]
+    headers: dict[str, Header]  # of `images`, by hash
 
     def summary(self) -> str:
         """The format, the splits, their counts, and examples of each repair and warning."""
@@ -61,6 +63,7 @@ def load_dataset(
     on_error: str = "stop",
     test_share: float = TEST_SHARE,
     seed: int = 0,
+    sound: Mapping[str, Header] | None = None,
 ) -> Dataset:
     """Read and check the two splits, or raise one InputError that lists all that is wrong.
 
@@ -68,8 +71,10 @@ def load_dataset(
         train, test: the data set's split names, joined with "+", or "auto".
         on_error: "stop", or "skip" to leave out images that are unreadable or wrongly labelled.
         test_share, seed: for holding out images, where the data set has no test split.
+        sound: an earlier result's `headers`; those images are not decoded again.
     """
     reading = Reading(path, format, on_error)
+    reading.sound.update(sound or {})
     dataset = assemble(reading, train, test, test_share, seed)
     reading.report.stop_on_errors()
     return dataset
@@ -92,15 +97,17 @@ def assemble(reading: Reading, train: str, test: str, test_share: float, seed: i
         report.add("warning", "labels not used", message)
     if not report.errors():
         _check_splits(train_split, test_split, test != "auto", report)
+    records = sorted(to_records(reading, trained | tested), key=lambda record: record.name)
     return Dataset(
         root,
-        sorted(to_records(reading, trained | tested), key=lambda record: record.name),
+        records,
         train_split,
         test_split,
         reading.sources(),
         reading.format,
         choice,
         report.problems,
+        {r.sha256: reading.sound[r.sha256] for r in records if r.sha256},
     )
 
 

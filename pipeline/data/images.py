@@ -3,7 +3,8 @@
 import io
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,10 @@ SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".dib", ".gif", ".tif", ".tiff"}
     | {".webp", ".avif", ".jp2", ".pbm", ".pgm", ".ppm", ".pnm", ".heic", ".heif"}
 )
+_JPEG = b"\xff\xd8"  # how one starts
 _LITTER = (".", "~$", "__MACOSX", "lost+found", "@eaDir")
+
+Header = tuple[int, int, int]  # the upright width and height, and the EXIF orientation
 
 # What takes the stored pixels upright, by EXIF orientation.
 TURNS = {
@@ -52,15 +56,32 @@ def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
         raise FileError(path, f"cannot be read ({error.strerror}).") from None
 
 
-def decode(data: bytes, name: str | Path) -> np.ndarray:
-    """`read_image` for a file's bytes; `name` is for messages."""
-    return to_rgb(_load(data, name, draft=False)[0])
+def decode(data: bytes, name: str | Path, factor: int = 1) -> np.ndarray:
+    """`read_image` for a file's bytes; `name` is for messages.
+
+    A JPEG's sides are divided by `factor` (1, 2, 4 or 8, and at most a side), and rounded up.
+    """
+    with _naming_faults(name):
+        return to_rgb(_load(data, None, factor))
 
 
-def measure(data: bytes, name: str | Path) -> tuple[int, int, int]:
-    """The upright (width, height) and the EXIF orientation, once all the data has decoded."""
-    image, (width, height), orientation = _load(data, name, draft=True)
-    return (height, width, orientation) if _orientation(image) > 4 else (width, height, orientation)
+def measure(data: bytes, name: str | Path) -> Header:
+    """The header, once all the data has decoded."""
+    with _naming_faults(name):
+        if data.startswith(_JPEG):
+            _load(data, "L", 8)  # this still decodes every coefficient, but few pixels
+            return _header(_open(data))
+        image = _open(data)
+        # Pillow turns a TIFF as it loads it, and then forgets the orientation.
+        size, orientation = image.size, _orientation(image) if image.format == "TIFF" else None
+        image.load()
+        return (*size, orientation) if orientation else _header(image)
+
+
+def jpeg_header(data: bytes, name: str | Path) -> Header | None:
+    """The header, with no decoding; None for other formats."""
+    with _naming_faults(name):
+        return _header(_open(data)) if data.startswith(_JPEG) else None
 
 
 def to_rgb(image: Image.Image) -> np.ndarray:
@@ -81,25 +102,29 @@ def to_rgb(image: Image.Image) -> np.ndarray:
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def find_images(sources: Iterable[Path]) -> list[Path]:
-    """Files as given, and the images anywhere below each folder, sorted."""
-    found = []
+def is_image(file: str) -> bool:
+    return file[file.rfind(".") :].lower() in SUFFIXES
+
+
+def find_images(
+    sources: Iterable[Path],
+    is_wanted: Callable[[str], bool] = is_image,
+    kinds: str = f"images ({', '.join(sorted(SUFFIXES))})",
+) -> list[Path]:
+    """Files as given, and the wanted ones anywhere below each folder, sorted; each once."""
+    found: dict[str, Path] = {}
     for source in sources:
         if not source.exists():
             raise InputError(f"{source}: no such file or folder.")
-        if not source.is_dir():
-            found.append(source)
-        elif below := sorted(Path(file) for file in walk(str(source)) if is_image(file)):
-            found += below
-        else:
-            raise InputError(f"{source}: holds no images ({', '.join(sorted(SUFFIXES))}).")
+        is_folder = source.is_dir()
+        files = sorted(map(Path, filter(is_wanted, walk(str(source))))) if is_folder else [source]
+        if not files:
+            raise InputError(f"{source}: holds no {kinds}.")
+        for file in files:
+            found.setdefault(os.path.abspath(file), file)
     if not found:
         raise InputError("No images were given.")
-    return found
-
-
-def is_image(file: str) -> bool:
-    return file[file.rfind(".") :].lower() in SUFFIXES
+    return list(found.values())
 
 
 def walk(folder: str, strict: bool = True, above: tuple[str, ...] = ()) -> Iterator[str]:
@@ -126,24 +151,40 @@ def walk(folder: str, strict: bool = True, above: tuple[str, ...] = ()) -> Itera
             yield entry.path
 
 
-def _load(data: bytes, name: str | Path, draft: bool) -> tuple[Image.Image, tuple[int, int], int]:
-    """The decoded image, its size before any draft, and the file's orientation."""
+def _open(data: bytes) -> Image.Image:
+    image = Image.open(io.BytesIO(data))
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    return image
+
+
+def _header(image: Image.Image) -> Header:
+    (width, height), orientation = image.size, _orientation(image)
+    return (height, width, orientation) if orientation > 4 else (width, height, orientation)
+
+
+def _load(data: bytes, mode: str | None, factor: int) -> Image.Image:
+    def load(whole: bytes) -> Image.Image:
+        image = _open(whole)
+        image.draft(mode, (max(1, image.width // factor), max(1, image.height // factor)))
+        image.load()
+        return image
+
     try:
-        image: Image.Image = Image.open(io.BytesIO(data))
-        size = image.size
-        if size[0] * size[1] > MAX_PIXELS:
-            raise Image.DecompressionBombError
-        # Pillow turns a TIFF as it loads it, and then forgets the orientation.
-        orientation = _orientation(image) if image.format == "TIFF" else None
-        if draft:
-            image.draft("L", (1, 1))  # a JPEG still decodes every coefficient, but few pixels
-        try:
-            image.load()
-        except OSError:
-            if not data.startswith(b"\xff\xd8"):
-                raise
-            image = _without_end_marker(data)
-        return image, size, orientation or _orientation(image)
+        return load(data)
+    except OSError:
+        if not data.startswith(_JPEG):
+            raise
+        return load(_with_end_marker(data))
+
+
+@contextmanager
+def _naming_faults(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+        return
+    except MemoryError:
+        raise
     except Image.DecompressionBombError:
         reason = f"has over {MAX_PIXELS // 10**6} megapixels, the limit; scale it down"
     except Image.UnidentifiedImageError:
@@ -153,12 +194,10 @@ def _load(data: bytes, name: str | Path, draft: bool) -> tuple[Image.Image, tupl
     raise FileError(name, f"{reason}.")
 
 
-def _without_end_marker(data: bytes) -> Image.Image:
-    """Decode a JPEG that ends early. If two fillings give the same pixels, none were lost."""
-    first, second = (
-        Image.open(io.BytesIO(data + filling * 64 + b"\xff\xd9")) for filling in (b"\0", b"\xaa")
-    )
-    if first.tobytes() != second.tobytes():
+def _with_end_marker(data: bytes) -> bytes:
+    """Mend a JPEG that ends early. If two fillings give the same pixels, none were lost."""
+    first, second = (data + filling * 64 + b"\xff\xd9" for filling in (b"\0", b"\xaa"))
+    if _open(first).tobytes() != _open(second).tobytes():
         raise OSError("the file is truncated")
     return first
 

@@ -12,6 +12,7 @@ import numpy as np
 from rcnn.pipeline.data.checks import Checked, Pixels, check_boxes, decode_images
 from rcnn.pipeline.data.classes import check_declared
 from rcnn.pipeline.data.folder import Folder
+from rcnn.pipeline.data.images import Header
 from rcnn.pipeline.data.limits import MAX_BOXES, MAX_CLASSES
 from rcnn.pipeline.data.problems import FileError, plural
 from rcnn.pipeline.data.raw import Sheet
@@ -37,6 +38,7 @@ class Reading:
         self._images: dict[str, list[Checked]] = {}
         self._checked: dict[Sheet, Checked | None] = {}
         self._pixels: dict[str, Pixels | FileError] = {}
+        self.sound: dict[str, Header] = {}  # by hash, the images known to decode
         self._swept = False
         self._boxes = 0
         self._names: set[str] = set()
@@ -105,7 +107,7 @@ class Reading:
         self._check_limits(new)
         check_declared(new, self.report)
         files = list(dict.fromkeys(s.image for s in new if s.image and s.image not in self._pixels))
-        self._pixels.update(zip(files, decode_images(files), strict=True))
+        self._pixels.update(zip(files, decode_images(files, self.sound), strict=True))
         found = [(sheet, pixels) for sheet in new if (pixels := self._pixels_of(sheet))]
         lost = sum(not sheet.image and not sheet.broken for sheet in new)
         if self._need_images and 2 * lost > len(sheets):

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rcnn.pipeline.data.images import decode, read_bytes
+from rcnn.pipeline.data.images import read_bytes
+from rcnn.pipeline.data.photos import Photo
 from rcnn.pipeline.data.problems import FileError
 from rcnn.pipeline.data.text import load_json
 from rcnn.pipeline.files import read_json, write_json
@@ -36,12 +37,17 @@ def load_records(path: Path) -> list[ImageRecord]:
 
 
 def read_record(data_path: Path, record: ImageRecord) -> np.ndarray:
-    """The image as `read_image` gives it. `data_path` is the folder or file given as DATA."""
+    """The image as `read_image` gives it."""
+    return open_record(data_path, record).full()
+
+
+def open_record(data_path: Path, record: ImageRecord) -> Photo:
+    """`data_path` is the folder or file given as DATA."""
     file = os.path.normpath(data_folder(data_path) / (record.file or record.name))
     data = image_bytes(file)
     if hashlib.sha256(data).hexdigest() != record.sha256:
         raise FileError(file, "has changed since the data set was checked; run again.")
-    return decode(data, file)
+    return Photo(data, file)
 
 
 def data_folder(data_path: Path) -> Path:

@@ -14,6 +14,7 @@ from PIL import Image
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
+from rcnn.pipeline.data.photos import Picture, as_photo
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.feature_map import DETAIL, MAX_CODE, MIN_RANGE, FeatureMap
 from rcnn.pipeline.networks.device import Hardware, cpu_features, torch_threads
@@ -70,11 +71,13 @@ class Backbone:
         channels = len(self.taps) * self.model.num_features + 3 * DETAIL**2
         return (self.resolution.cells(width, height) + 8) * channels
 
-    def resize(self, image: np.ndarray) -> Resized:
-        rows, columns = grid = self.resolution.grid(image.shape[1], image.shape[0])
+    def resize(self, image: Picture) -> Resized:
+        photo = as_photo(image)
+        rows, columns = grid = self.resolution.grid(*photo.size)
         size = columns.cells * self.side, rows.cells * self.side
-        stretched = Image.fromarray(image).resize(
-            size, Image.Resampling.BICUBIC, None, REDUCING_GAP
+        reduced = photo.reduced(size[0] * size[1])
+        stretched = Image.fromarray(reduced.pixels).resize(
+            size, Image.Resampling.BICUBIC, reduced.extent, REDUCING_GAP
         )
         return Resized(np.array(stretched), grid)
 
@@ -113,7 +116,7 @@ class Backbone:
         ]
 
     def stream(
-        self, load: Callable[[Item], np.ndarray], items: Iterable[Item]
+        self, load: Callable[[Item], Picture], items: Iterable[Item]
     ) -> Iterator[FeatureMap]:
         """The map of `load(item)` for each item, in order.
 
@@ -137,7 +140,7 @@ class Backbone:
                     maps.update(zip(batch, self.forward([images[i] for i in batch]), strict=True))
             yield from (maps[index] for index in range(len(images)))
 
-    def __call__(self, image: np.ndarray) -> FeatureMap:
+    def __call__(self, image: Picture) -> FeatureMap:
         """The map of one RGB image."""
         resized = self.resize(image)
         with self.hardware.turn():

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 
 from rcnn.pipeline.arrays import Arrays
+from rcnn.pipeline.data.photos import Photo
 from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.pipeline.papers.backbones import Convolutions
 from rcnn.pipeline.papers.network import storable_maps
 from rcnn.pipeline.papers.resizing import scaled_size
-from rcnn.pipeline.parallel import thread_map
+from rcnn.pipeline.parallel import Item, thread_map
 from rcnn.pipeline.settings.papers import PaperMaps
 
 
@@ -29,13 +30,13 @@ class FrozenConvolutions:
         cells = np.ceil(np.array(sizes) / self.convolutions.stride).prod(axis=1).sum()
         return int(cells) * self.convolutions.channels * 2
 
-    def stream(self, load: Callable[[str], np.ndarray], keys: Iterable[str]) -> Iterator[Arrays]:
-        """The maps of `load(key)` for each key, in order, an image per core."""
+    def stream(self, load: Callable[[Item], Photo], items: Iterable[Item]) -> Iterator[Arrays]:
+        """The maps of `load(item)` for each item, in order, an image per core."""
 
-        def maps(key: str) -> Arrays:
-            image = load(key)
+        def maps(item: Item) -> Arrays:
+            image = load(item).full()
             with self.hardware.turn(), torch.inference_mode(), self.hardware.autocast():
                 return storable_maps(self.convolutions, image, self.settings)
 
         with torch_threads(1):
-            yield from thread_map(maps, keys)
+            yield from thread_map(maps, items)

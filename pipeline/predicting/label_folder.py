@@ -67,7 +67,7 @@ class LabelFolder:
             if not image.exists():
                 write_bytes(image, data or read_bytes(result.file))
                 self._by_stem[_stem(image)].append(str(image))
-            size = result.pixels.shape[1], result.pixels.shape[0]
+            size = result.size
             if self._format == "yolo":
                 self._list_classes(image.parent, indices)
                 text = label_files.yolo_text(result.found, indices, *size)
@@ -154,5 +154,5 @@ def _stem(path: str | Path) -> str:
 def _as_jpeg(result: Result) -> bytes:
     """For a frame, or an image whose name does not say that it is one."""
     buffer = io.BytesIO()
-    Image.fromarray(result.pixels).save(buffer, "JPEG", quality=95)
+    Image.fromarray(result.pixels()).save(buffer, "JPEG", quality=95)
     return buffer.getvalue()

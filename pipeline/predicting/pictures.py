@@ -35,7 +35,7 @@ class Pictures:
                 for result in group:
                     found = result.found
                     picture = draw_boxes(
-                        result.pixels, found.boxes, list(found.labels), found.scores
+                        result.pixels(), found.boxes, list(found.labels), found.scores
                     )
                     if result.frame:
                         add_frame = add_frame or stack.enter_context(

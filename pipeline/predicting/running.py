@@ -1,7 +1,7 @@
 """From files to a stream of detections, on all cores, with a few images in memory at a time."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +11,13 @@ import numpy as np
 from rcnn.pipeline.data.images import read_image
 from rcnn.pipeline.data.problems import FileError, plural, printable
 from rcnn.pipeline.detections import Detections
-from rcnn.pipeline.parallel import progress, thread_map
+from rcnn.pipeline.parallel import progress
 from rcnn.pipeline.predicting.video import Frame, is_video, read_frames, stated_frames
+from rcnn.pipeline.proposals.given import ProposalFile
 
-Detect = Callable[[Path, np.ndarray], Detections]  # from a file, and its pixels or a frame's
+Input = tuple[Path | np.ndarray, np.ndarray | None]  # a file or a frame, and any proposals
+Output = tuple[tuple[int, int], Detections] | FileError  # the width and height, and what was found
+Detect = Callable[[Iterable[Input], int], Iterator[Output]]  # in order; told about how many come
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,12 @@ class Result:
 
     file: Path
     frame: Frame | None
-    pixels: np.ndarray
+    size: tuple[int, int]  # the upright width and height
     found: Detections
+
+    def pixels(self) -> np.ndarray:
+        """At full size, which detection may not have needed; a file is decoded for this."""
+        return self.frame.pixels if self.frame else read_image(self.file)
 
 
 @dataclass
@@ -53,38 +60,30 @@ class Log:
         return text
 
 
-def predict(files: list[Path], detect: Detect, every: int, log: Log) -> Iterator[Result]:
+def predict(
+    files: list[Path], detect: Detect, every: int, proposals: ProposalFile | None, log: Log
+) -> Iterator[Result]:
     """The results in the order of the files and frames. Unreadable files go to the log."""
+    waiting: deque[tuple[Path, Frame | None]] = deque()
 
-    def work(task: tuple[Path, Frame | None] | FileError) -> Result | FileError:
-        if isinstance(task, FileError):
-            return task
-        file, frame = task
-        try:
-            pixels = frame.pixels if frame else read_image(file)
-            return Result(file, frame, pixels, detect(file, pixels))
-        except FileError as error:
-            return error
+    def inputs() -> Iterator[Input]:
+        """Frames must be decoded in turn; images are left to the workers."""
+        for file in files:
+            try:
+                boxes = proposals[file] if proposals else None
+                for frame in read_frames(file, every, log.note) if is_video(file) else [None]:
+                    waiting.append((file, frame))
+                    yield frame.pixels if frame else file, boxes
+            except FileError as error:
+                log.fail(error)
 
     total = sum(math.ceil(stated_frames(f) / every) if is_video(f) else 1 for f in files)
-    for result in progress(thread_map(work, _tasks(files, every, log)), "Predicting", total):
-        if isinstance(result, FileError):
-            log.fail(result)
+    for output in progress(detect(inputs(), total), "Predicting", total):
+        file, frame = waiting.popleft()
+        if isinstance(output, FileError):
+            log.fail(output)
         else:
-            log.counts["video frame" if result.frame else "image"] += 1
+            result = Result(file, frame, *output)
+            log.counts["video frame" if frame else "image"] += 1
             log.counts["object"] += len(result.found)
             yield result
-
-
-def _tasks(
-    files: Iterable[Path], every: int, log: Log
-) -> Iterator[tuple[Path, Frame | None] | FileError]:
-    """Frames must be decoded in turn; images are left to the workers."""
-    for file in files:
-        if not is_video(file):
-            yield file, None
-            continue
-        try:
-            yield from ((file, frame) for frame in read_frames(file, every, log.note))
-        except FileError as error:
-            yield error

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rcnn.pipeline.data.images import is_image, walk
-from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.data.images import find_images, is_image
 from rcnn.pipeline.predicting.video import is_video
 
 DRAWN = ".detections"  # so named, a picture neither replaces an image nor gets labels
@@ -29,21 +28,12 @@ class Sources:
 def find_sources(given: Sequence[Path], videos_in_folders: bool = True) -> Sources:
     """Files as given, and those anywhere below each folder, sorted; each once."""
 
-    def is_wanted(file: Path) -> bool:
+    def is_wanted(name: str) -> bool:
+        file = Path(name)
         is_media = is_image(file.name) or (videos_in_folders and is_video(file))
         return is_media and not file.stem.endswith(DRAWN)
 
-    found: dict[str, Path] = {}
-    for source in given:
-        if not source.exists():
-            raise InputError(f"{source}: no such file or folder.")
-        files = [source]
-        if source.is_dir() and not (
-            files := sorted(filter(is_wanted, map(Path, walk(str(source)))))
-        ):
-            kinds = "images or videos." if videos_in_folders else "images; name any videos singly."
-            raise InputError(f"{source}: holds no {kinds}")
-        for file in files:
-            found.setdefault(os.path.abspath(file), file)
+    kinds = "images or videos" if videos_in_folders else "images; name any videos singly"
+    files = find_images(given, is_wanted, kinds)
     folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in given]
-    return Sources(list(found.values()), os.path.commonpath(folders))
+    return Sources(files, os.path.commonpath(folders))

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from rcnn.pipeline.data.photos import Photo
 from rcnn.pipeline.data.problems import plural, printable
 from rcnn.pipeline.evaluation.plots import RECALLS
 from rcnn.pipeline.report.advice import advise
@@ -21,8 +22,8 @@ from rcnn.pipeline.report.galleries import (
 from rcnn.pipeline.report.matrix import matrix
 
 
-def render(findings: Findings, read: Callable[[str], np.ndarray]) -> str:
-    """The page; the same findings give the same text. `read` gives an image's pixels by name."""
+def render(findings: Findings, read: Callable[[str], Photo]) -> str:
+    """The page; the same findings give the same text. `read` gives an image by its name."""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,

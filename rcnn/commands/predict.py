@@ -81,7 +81,6 @@ def command(
     from rcnn.commands.outputs import require_folder
     from rcnn.pipeline.data.problems import plural
     from rcnn.pipeline.memory import keep_freed_memory
-    from rcnn.pipeline.parallel import core_count
     from rcnn.pipeline.predicting.classes import class_thresholds
     from rcnn.pipeline.predicting.pictures import Pictures
     from rcnn.pipeline.predicting.running import Log, predict
@@ -103,23 +102,26 @@ def command(
     boxes = ProposalFile(proposals) if proposals else None
 
     from rcnn.detector import Detector  # torch is slow to import, so mistakes are told first
-    from rcnn.pipeline.networks.device import torch_threads
 
     keep_freed_memory()
     detector = Detector.load(model, **loading)
     limits = class_thresholds(threshold, detector.classes)
     detector([], limits)  # refuses an unknown class, before anything is written
-    results = predict(
-        files,
-        lambda file, pixels: detector(pixels, limits, proposals=boxes[file] if boxes else None),
-        every,
-        log,
-    )
-    with torch_threads(1 if sources.videos else max(1, core_count() // max(1, len(files)))):
-        first = list(islice(results, 1))
-        if first or not (log.failed and output):  # or else earlier results stay
-            stream = chain(first, results)
-            write(pictures.draw(stream) if pictures else stream, detector.classes)
+
+    def detect(inputs: Any, count: int) -> Any:
+        for look in detector.looks(inputs, count):
+            yield (
+                look
+                if isinstance(look, InputError)
+                else (look.photo.size, look.found.above(limits))
+            )
+
+    limits = detector.thresholds | limits
+    results = predict(files, detect, every, boxes, log)
+    first = list(islice(results, 1))
+    if first or not (log.failed and output):  # or else earlier results stay
+        stream = chain(first, results)
+        write(pictures.draw(stream) if pictures else stream, detector.classes)
     log.note(log.summary())
     if log.failed:
         raise InputError(f"{plural(log.failed, 'file')} could not be done; see above.")

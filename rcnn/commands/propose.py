@@ -38,15 +38,16 @@ def command(sources: tuple[Path, ...], output: Path, mode: str, max_boxes: int, 
     best first, in zero-based pixel edges of the upright image.
     """
     from rcnn.commands.outputs import output_file
-    from rcnn.pipeline.data.images import find_images, read_image
+    from rcnn.pipeline.data.images import find_images
+    from rcnn.pipeline.data.photos import as_photo
     from rcnn.pipeline.parallel import progress, thread_map
-    from rcnn.pipeline.proposals.selective_search import selective_search
+    from rcnn.pipeline.proposals.fractions import search_in_pixels
 
-    paths = list(dict.fromkeys(find_images(sources)))
+    paths = find_images(sources)
     target = output_file(output, paths, EARLIER_OUTPUT)
 
     def entry(path: Path) -> str:
-        boxes = selective_search(read_image(path), mode=mode, max_boxes=max_boxes, seed=seed)
+        boxes = search_in_pixels(as_photo(path), mode, max_boxes, seed)
         return f"{json.dumps(str(path))}: {json.dumps(boxes.astype(int).tolist())}"
 
     # An image at a time, so that memory does not grow with their number.

@@ -20,14 +20,13 @@ def command(model: Path, folder: Path, count: int, as_json: bool, weights: str |
     image is named, the rest are done, and the exit status is 1.
     """
     from rcnn.detector import Detector, model_file
-    from rcnn.pipeline.data.problems import plural
+    from rcnn.pipeline.data.problems import FileError, plural
     from rcnn.pipeline.data.records import load_records
     from rcnn.pipeline.errors import InputError
     from rcnn.pipeline.fingerprint import file_digest
-    from rcnn.pipeline.learning.suggesting import Glimpse, suggest
+    from rcnn.pipeline.learning.suggesting import glimpse, suggest
     from rcnn.pipeline.memory import keep_freed_memory
-    from rcnn.pipeline.networks.device import torch_threads
-    from rcnn.pipeline.parallel import progress, thread_map
+    from rcnn.pipeline.parallel import progress
     from rcnn.pipeline.predicting.sources import find_sources
     from rcnn.stages import paths
 
@@ -41,16 +40,12 @@ def command(model: Path, folder: Path, count: int, as_json: bool, weights: str |
     keep_freed_memory()
     detector = Detector.load(model, weights=weights)
 
-    def look(path: Path) -> Glimpse | None:
-        try:
-            return detector.glimpse(path)
-        except InputError as error:
-            click.echo(f"Skipped {error}", err=True)
-            return None
-
-    with torch_threads(1):
-        looked = zip(new, progress(thread_map(look, new), "Looking", len(new)), strict=True)
-        seen = {path: glimpse for path, glimpse in looked if glimpse}
+    looks, seen = detector.looks(((path, None) for path in new), len(new)), {}
+    for path, look in zip(new, progress(looks, "Looking", len(new)), strict=True):
+        if isinstance(look, FileError):
+            click.echo(f"Skipped {look}", err=True)
+        else:
+            seen[path] = glimpse(look.photo.reduced().pixels, look.described, look.found)
     names = list(map(str, seen))
     rows = [
         {"image": names[place], "worth": round(worth, 6), "classes": classes}

@@ -87,12 +87,13 @@ def prepare(project: Path, changes: dict[str, Any], read_data: bool) -> Settings
     refuse_project_inside(project, data)
 
     watched = {name: to_watch(project, files) for name, files in _named_files(project, settings)}
+    dataset = None
     if read_data or is_new or _stored_data(project) != document["data"]:
-        from rcnn.stages.dataset import load
+        from rcnn.stages.dataset import load, recall, remember
 
-        sources = load(data, settings).sources
-        refuse_what_dvc_cannot_hash(project, sources)
-        watched["dataset"] = to_watch(project, sources, data)
+        dataset = load(data, settings, recall(project, settings))
+        refuse_what_dvc_cannot_hash(project, dataset.sources)
+        watched["dataset"] = to_watch(project, dataset.sources, data)
 
     project.mkdir(parents=True, exist_ok=True)
     graph.write_graph(project, watched)  # first, since it marks the folder as ours
@@ -100,6 +101,8 @@ def prepare(project: Path, changes: dict[str, Any], read_data: bool) -> Settings
     _make_repository(project)
     inside = [settings.data.path, settings.store, *watched["maps"], *watched.get("dataset", [])]
     _ignore(project, [path for path in inside if Path(path).name and not Path(path).is_absolute()])
+    if dataset:
+        remember(project, settings, dataset)
     return settings
 
 

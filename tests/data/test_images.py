@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from rcnn.pipeline.data import checks
 from rcnn.pipeline.data.dataset import load_dataset
 from rcnn.pipeline.data.images import find_images, measure, read_image
 from rcnn.pipeline.data.records import load_records, read_record, save_records
+from rcnn.pipeline.data.sample import write_sample
 from rcnn.pipeline.errors import InputError
 from tests.data.writers import picture, put, write
 
@@ -121,3 +123,15 @@ def test_labelme_image_on_disk_wins_over_the_embedded_one(tmp_path):
         record = load_dataset(tmp_path).images[0]
         assert np.array_equal(read_record(tmp_path, record), read_image(expected))
         expected.unlink()
+
+
+def test_images_known_to_be_sound_are_not_decoded_again(tmp_path, monkeypatch):
+    write_sample(tmp_path / "set", train=3, test=1)
+    first, decoded = load_dataset(tmp_path / "set"), []
+    monkeypatch.setattr(checks, "measure", lambda *given: decoded.append(1) or measure(*given))
+    assert load_dataset(tmp_path / "set", sound=first.headers).images == first.images
+    assert not decoded
+    file = tmp_path / "set" / first.images[0].name
+    file.write_bytes(file.read_bytes()[:2000])
+    with pytest.raises(InputError, match="truncated"):
+        load_dataset(tmp_path / "set", sound=first.headers)

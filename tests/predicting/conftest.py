@@ -3,7 +3,18 @@ from pathlib import Path
 import pytest
 
 from rcnn.detector import Detector
+from rcnn.pipeline.data.photos import as_photo
+from rcnn.pipeline.predicting.finding import Finder, Look
 from tests.predicting import fakes
+
+
+class FakeFinder(Finder):
+    def __init__(self):
+        self._backbone = None
+
+    def look(self, image, proposals):
+        photo = as_photo(image)
+        return Look(photo, {}, fakes.find(photo.full()))
 
 
 class Fake(Detector):
@@ -13,10 +24,7 @@ class Fake(Detector):
     thresholds = dict.fromkeys(fakes.CLASSES, 0.5)
 
     def __init__(self):
-        self._about = self
-
-    def _detect(self, image, proposals):
-        return fakes.find(image)
+        super().__init__(self, FakeFinder())
 
 
 @pytest.fixture(autouse=True)

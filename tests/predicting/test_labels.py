@@ -120,7 +120,7 @@ def test_any_boxes_read_back(format, error, spans):
     with tempfile.TemporaryDirectory() as name:
         save(image := Path(name, "a.png"))
         folder = LabelFolder(Path(name), format, find_sources([image]), Log(print))
-        folder.write([Result(image, None, fakes.scene(), found)], ["cat"])
+        folder.write([Result(image, None, (96, 64), found)], ["cat"])
         np.testing.assert_allclose(
             [box for _, box in read_back(Path(name))["a.png"]], boxes, 0, error
         )

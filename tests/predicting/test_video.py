@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
+from rcnn import Detector
 from rcnn.pipeline.predicting import running
 from rcnn.pipeline.predicting.video import _Stream, read_frames
 from tests.predicting.fakes import BOX, MARKUP, film, find, predict, read_back, save, scene
@@ -88,5 +89,8 @@ def test_only_a_few_frames_are_decoded_ahead(monkeypatch):
     monkeypatch.setenv("RCNN_CORES", "2")
     monkeypatch.setattr(cv2, "cvtColor", lambda *given: decoded.append(1) or convert(*given))
     files, log = [film(Path("clip.mp4"), 40)], running.Log(print)
-    results = running.predict(files, lambda _, pixels: find(pixels), 1, log)
+    looks = Detector.load("model").looks
+    results = running.predict(
+        files, lambda *given: ((x.photo.size, x.found) for x in looks(*given)), 1, None, log
+    )
     assert len(list(islice(results, 10))) == 10 <= len(decoded) <= 14

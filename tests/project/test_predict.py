@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -7,7 +8,11 @@ import safetensors.torch
 from PIL import Image
 
 from rcnn import Detector, InputError
+from rcnn.pipeline.data import photos
+from rcnn.pipeline.data.images import decode
 from rcnn.pipeline.detection import model
+from rcnn.pipeline.detection.saving import load_detections
+from rcnn.pipeline.networks.device import torch_threads
 from rcnn.stages import paths
 from tests.project.projects import DATA, image_file, names_in, rcnn, run_stages
 
@@ -125,6 +130,39 @@ def test_a_list_of_images_gives_a_list(detector, photo):
     for image, found in zip([photo, blank], detector([photo, blank], 0), strict=True):
         np.testing.assert_allclose(found.scores[:3], detector(image, 0).scores[:3], atol=0.01)
     assert detector([]) == []
+
+
+def test_batches_keep_the_order_and_go_on_after_a_bad_file(detector, photo, tmp_path, monkeypatch):
+    (cut := tmp_path / "cut.jpg").write_bytes(photo.read_bytes()[:2000])
+    pixels = np.asarray(Image.open(photo))
+    tasks = [(image, None) for image in (photo, cut, pixels[:100], pixels[::-1], photo)]
+    singles = list(detector.looks(tasks, len(tasks)))
+    monkeypatch.setattr(detector._finder._backbone, "batch_size", 3)  # as on an accelerator
+    batched = list(detector.looks(tasks, len(tasks)))
+    assert "cut.jpg" in str(batched.pop(1))
+    assert "cut.jpg" in str(singles.pop(1))
+    for one, other in zip(singles, batched, strict=True):
+        assert one.photo.size == other.photo.size
+        np.testing.assert_allclose(one.found.scores[:1], other.found.scores[:1], atol=0.05)
+
+
+def test_large_jpegs_are_seen_as_in_the_pipeline_and_drawn_in_full(project, tmp_path, monkeypatch):
+    name, exif = names_in(project, "test")[0], Image.Exif()
+    file, exif[274] = image_file(project, name), 6
+    Image.open(file).resize((1501, 2003)).save(file, exif=exif)
+    labels = project / DATA / "Annotations" / f"{name}.xml"
+    labels.write_text(re.sub("(?s)<size>.*</size>", "", labels.read_text()))
+    run_stages(project, ["dataset", "proposals", "maps", "features", "detect", "evaluate"])
+
+    detector, factors = Detector.load(project), []
+    monkeypatch.setattr(photos, "decode", lambda *a: factors.append(a[2]) or decode(*a))
+    with torch_threads(1):
+        found = detector(file, threshold=0)
+    assert factors == [4]
+    stored = load_detections(project / paths.DETECTIONS, detector.classes)
+    np.testing.assert_equal(vars(found), vars(stored[f"JPEGImages/{file.name}"]))
+    assert rcnn("predict", project, file, "--draw", tmp_path).exit_code == 0
+    assert Image.open(tmp_path / f"{file.name}.detections.jpg").size == (2003, 1501)
 
 
 def test_each_class_has_a_threshold_that_can_be_replaced(detector, photo):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from rcnn.pipeline.boxes import pairwise_iou
+from rcnn.pipeline.data.photos import Photo
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.proposals.fractions import search
 from rcnn.pipeline.proposals.given import ProposalFile, as_fractions
@@ -14,9 +15,9 @@ from rcnn.pipeline.proposals.given import ProposalFile, as_fractions
 def test_opencv_finds_a_drawn_box_in_a_fixed_order_on_any_shape(shape):
     image = np.zeros((*shape, 3), np.uint8)
     image[shape[0] // 3 : 2 * shape[0] // 3, : shape[1] // 2] = 200, 40, 0
-    boxes = search(image, "opencv", "single", 50, 0)
+    boxes = search(Photo(image), "opencv", "single", 50, 0)
     assert pairwise_iou(boxes, np.array([[0, 1 / 3, 1 / 2, 2 / 3]])).max() > 0.8
-    np.testing.assert_equal(search(image, "opencv", "single", 50, 0), boxes)
+    np.testing.assert_equal(search(Photo(image), "opencv", "single", 50, 0), boxes)
 
 
 def file_of(folder, content, encoding="utf-8"):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rcnn.pipeline.data.labels import Split
+from rcnn.pipeline.data.photos import Photo
 from rcnn.pipeline.data.records import ImageRecord
 from rcnn.pipeline.evaluation.metrics import evaluate
 from rcnn.pipeline.evaluation.operating import operating_points
@@ -39,7 +40,7 @@ def findings(truth, detections, **changes):
 
 
 def page(run):
-    return render(run, lambda _: np.full((HEIGHT, WIDTH, 3), 128, np.uint8))
+    return render(run, lambda _: Photo(np.full((HEIGHT, WIDTH, 3), 128, np.uint8)))
 
 
 def singles(count, classes=("cat",), box=None):

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from rcnn.pipeline.data.photos import Photo
 from rcnn.pipeline.evaluation.mistakes import Box, Outcome
 from rcnn.pipeline.evaluation.suspects import Suspect
 from rcnn.pipeline.report.charts import Axes, ticks
-from rcnn.pipeline.report.crops import crop, crops
+from rcnn.pipeline.report.crops import crops
 from rcnn.pipeline.report.matrix import Matrix, matrix
 from rcnn.pipeline.report.spreadsheet import suspects_csv
 
@@ -35,14 +36,15 @@ def test_a_line_drops_gaps_and_the_middle_of_level_stretches():
     ],
 )
 def test_a_crop_stays_in_the_image_and_knows_where_its_box_is(edges, window, place, size):
-    cut = crop(np.zeros((300, 600, 3), np.uint8), [box := Box("cat", edges)])
+    case = Outcome("a", "ignored", box := Box("cat", edges), None)
+    cut = crops([case], lambda _: Photo(np.zeros((300, 600, 3), np.uint8)))[case]
     assert (cut.window, cut.place(box)) == (window, place)
     assert Image.open(io.BytesIO(base64.b64decode(cut.jpeg))).size == size
 
 
 def test_an_image_is_read_once_even_if_one_pixel_high():
     cases, asked = [Outcome("a", "ignored", Box("cat", (x, 0, 9, 1)), None) for x in (0, 1)], []
-    cut = crops(cases, lambda name: asked.append(name) or np.zeros((1, 5000, 3), np.uint8))
+    cut = crops(cases, lambda name: asked.append(name) or Photo(np.zeros((1, 5000, 3), np.uint8)))
     assert (list(cut), asked) == (cases, ["a"])
 
 
