@@ -4,6 +4,7 @@ quality: balanced  # frugal_rcnn's time against accuracy (fast | balanced | best
 device: auto  # changing it reruns no network (auto | cpu | cuda | mps)
 precision: auto  # auto is the fastest on the device (auto | float32 | bfloat16)
 store: cache/store  # folder of reusable results; RCNN_STORE overrides it
+cluster: none  # HOST:PORT of a Ray cluster; RCNN_CLUSTER overrides it
 
 data:  # Where the images and labels are.
   path: data/sample  # a folder or a label file

@@ -1,7 +1,7 @@
 """A trained model, ready for images."""
 
 import os
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from numbers import Real
 from pathlib import Path
@@ -12,17 +12,13 @@ from numpy.typing import ArrayLike
 from rcnn.pipeline.data.photos import Picture
 from rcnn.pipeline.data.problems import FileError, some
 from rcnn.pipeline.detection.model import Description, Model
-from rcnn.pipeline.detection.rules import BackboneIdentity, PaperRules
+from rcnn.pipeline.detection.rules import PaperRules
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.errors import InputError
-from rcnn.pipeline.fingerprint import file_digest
-from rcnn.pipeline.networks.backbone import Backbone
-from rcnn.pipeline.networks.device import Hardware, choose_hardware
-from rcnn.pipeline.networks.weights import find_weights
-from rcnn.pipeline.predicting.finding import Finder, Look, Task
+from rcnn.pipeline.networks.device import choose_hardware
+from rcnn.pipeline.predicting.finding import Finder, open_backbone
 from rcnn.pipeline.settings.shared import Device, Precision
-from rcnn.project import documents, params
-from rcnn.stages import paths
+from rcnn.project.locating import model_file, project_weights
 
 Threshold = float | Mapping[str, float] | None
 
@@ -31,7 +27,7 @@ class Detector:
     """Finds objects in images: `Detector.load("my-detector")("photo.jpg").boxes`."""
 
     def __init__(self, about: Description, finder: Finder) -> None:
-        self._about, self._finder = about, finder
+        self._about, self.finder = about, finder
 
     @classmethod
     def load(
@@ -96,25 +92,22 @@ class Detector:
             proposals: (n, 4) boxes in pixels, best first, to use instead of Selective Search's.
                 For a list of images, a list of those.
         """
-        limits = self._limits(threshold)
+        limits = self.limits(threshold)
         if not isinstance(image, list | tuple):
-            return self._finder.look(image, proposals).found.above(limits)
+            return self.finder.look(image, proposals).found.above(limits)
         given = [None] * len(image) if proposals is None else proposals
         if len(given) != len(image):
             raise InputError(f"proposals must hold boxes for each of the {len(image)} images.")
         found = []
-        with closing(self.looks(zip(image, given, strict=True), len(image))) as looks:
+        with closing(self.finder.stream(zip(image, given, strict=True), len(image))) as looks:
             for look in looks:
                 if isinstance(look, FileError):
                     raise look
                 found.append(look.found.above(limits))
         return found
 
-    def looks(self, tasks: Iterable[Task], count: int) -> Generator[Look | FileError, None, None]:
-        """For the commands, which go on after an unreadable file; see `Finder.stream`."""
-        return self._finder.stream(tasks, count)
-
-    def _limits(self, threshold: Threshold) -> dict[str, float]:
+    def limits(self, threshold: Threshold) -> dict[str, float]:
+        """Each class's lowest score reported, given a `threshold`."""
         if threshold is None:
             return self.thresholds
         given = (
@@ -128,33 +121,3 @@ class Detector:
             if not (isinstance(value, Real) and 0 <= value <= 1):
                 raise InputError(f"threshold must be a number from 0 to 1; found {value!r}.")
         return self.thresholds | dict(given)
-
-
-def open_backbone(wanted: BackboneIdentity, location: str | None, hardware: Hardware) -> Backbone:
-    file = find_weights(wanted.name, location)
-    if file_digest(file) != wanted.sha256:
-        raise InputError(
-            f"The model was trained on other backbone weights than {file}; name the folder of "
-            f"those with SHA-256 {wanted.sha256} in --weights (in Python, weights=)."
-        )
-    assert wanted.resolution  # only a paper's model has none
-    return Backbone(wanted.name, file, wanted.resolution, hardware)
-
-
-def model_file(path: Path) -> Path:
-    path = path.expanduser()
-    file = path / paths.MODEL if path.is_dir() else path
-    if not file.is_file():
-        raise InputError(f"There is no model {file}; name a trained project, or its {paths.MODEL}.")
-    return file
-
-
-def project_weights(model: Path) -> str | None:
-    """The weights that the project around a model file names, if they are on this machine."""
-    project = model.absolute().parent.parent
-    try:
-        named = documents.load(project / params.FILE)["frugal_rcnn"]["maps"]["weights"]
-        location = project / Path(named).expanduser()
-    except (OSError, InputError, KeyError, TypeError):
-        return None
-    return str(location) if location.exists() else None

@@ -1,10 +1,15 @@
 """Find each image's proposals: by Selective Search, unless the store has them, or in a file."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rcnn.pipeline.arrays import Arrays, pack, unpack
 from rcnn.pipeline.boxes import NO_BOXES
+from rcnn.pipeline.cluster.address import cluster_address
+from rcnn.pipeline.cluster.jobs import Job
+from rcnn.pipeline.cluster.teams import hire
 from rcnn.pipeline.data.records import ImageRecord, data_folder, load_records, open_record
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.proposals.given import ProposalFile, as_fractions
@@ -14,6 +19,7 @@ from rcnn.pipeline.tables import write_table
 from rcnn.stages import paths
 
 LIBRARIES = ["numba", "opencv-contrib-python-headless", "Pillow"]
+BATCH = 8  # an image takes milliseconds
 
 
 def run(settings: Settings) -> list[Path]:
@@ -39,9 +45,24 @@ def _searched(settings: Settings, records: dict[str, ImageRecord]) -> Iterator[A
     code = [search, open_record, pack]
     shelf = Shelf(store_folder(settings.store), "proposals", code, LIBRARIES, options)
 
-    def propose(key: str) -> bytes:
-        image = open_record(Path(settings.data.path), records[key])
-        return pack({"boxes": search(image, **options)})
+    data = data_folder(Path(settings.data.path))
+    job = Job(partial(Searching, data, options), LIBRARIES, [data], batch=BATCH)
 
-    entries = shelf.fill(list(records), lambda some: thread_map(propose, some), "Selective Search")
-    return map(unpack, entries)
+    def compute(keys: list[str]) -> Generator[bytes, None, None]:
+        with hire(job, cluster_address(settings.cluster)) as team:
+            yield from team.map(map(records.get, keys))
+
+    return map(unpack, shelf.fill(list(records), compute, "Selective Search"))
+
+
+class Searching:
+    def __init__(self, data: Path, options: dict[str, Any]) -> None:
+        from rcnn.pipeline.proposals.fractions import search
+
+        self._data, self._options, self._search = data, options, search
+
+    def __call__(self, records: Iterable[ImageRecord]) -> Generator[bytes, None, None]:
+        return thread_map(self._propose, records)
+
+    def _propose(self, record: ImageRecord) -> bytes:
+        return pack({"boxes": self._search(open_record(self._data, record), **self._options)})

@@ -8,6 +8,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+os.environ.pop("RCNN_CLUSTER", None)  # tests use only clusters that they start
 
 
 @pytest.fixture(scope="session")

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
 
-from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.data.photos import Photo
 from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.pipeline.papers.backbones import Convolutions
@@ -14,6 +14,8 @@ from rcnn.pipeline.papers.network import storable_maps
 from rcnn.pipeline.papers.resizing import scaled_size
 from rcnn.pipeline.parallel import Item, thread_map
 from rcnn.pipeline.settings.papers import PaperMaps
+
+Maps = SimpleNamespace  # like a `FeatureMap`, it has its arrays as attributes
 
 
 class FrozenConvolutions:
@@ -30,13 +32,13 @@ class FrozenConvolutions:
         cells = np.ceil(np.array(sizes) / self.convolutions.stride).prod(axis=1).sum()
         return int(cells) * self.convolutions.channels * 2
 
-    def stream(self, load: Callable[[Item], Photo], items: Iterable[Item]) -> Iterator[Arrays]:
+    def stream(self, load: Callable[[Item], Photo], items: Iterable[Item]) -> Iterator[Maps]:
         """The maps of `load(item)` for each item, in order, an image per core."""
 
-        def maps(item: Item) -> Arrays:
+        def maps(item: Item) -> Maps:
             image = load(item).full()
             with self.hardware.turn(), torch.inference_mode(), self.hardware.autocast():
-                return storable_maps(self.convolutions, image, self.settings)
+                return Maps(**storable_maps(self.convolutions, image, self.settings))
 
         with torch_threads(1):
             yield from thread_map(maps, items)

@@ -13,12 +13,14 @@ from rcnn.pipeline.data.photos import Photo, Picture, as_photo
 from rcnn.pipeline.data.problems import FileError
 from rcnn.pipeline.detection.describing import Describer
 from rcnn.pipeline.detection.model import Model
-from rcnn.pipeline.detection.rules import PaperRules, RegionRules
+from rcnn.pipeline.detection.rules import BackboneIdentity, PaperRules, RegionRules
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.feature_map import FeatureMap
+from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.networks.backbone import Backbone
 from rcnn.pipeline.networks.device import Hardware, torch_threads
+from rcnn.pipeline.networks.weights import find_weights
 from rcnn.pipeline.parallel import core_count, thread_map
 from rcnn.pipeline.proposals.fractions import search
 from rcnn.pipeline.proposals.given import as_boxes, as_fractions
@@ -45,6 +47,7 @@ class Finder:
 
     def __init__(self, model: Model, backbone: Backbone | None, hardware: Hardware) -> None:
         self._about, self._decide, self._backbone = model.description, model.decider(), backbone
+        self.hardware = hardware
         arrays, rules = model.network_weights(), model.description.regions
         self._describe: Callable[..., Arrays]
         if isinstance(rules, PaperRules):
@@ -115,6 +118,17 @@ class Finder:
                 "--proposals (in Python, proposals=)."
             )
         return _Ready(photo, search(photo, **options.model_dump(exclude={"file"})))
+
+
+def open_backbone(wanted: BackboneIdentity, location: str | None, hardware: Hardware) -> Backbone:
+    file = find_weights(wanted.name, location)
+    if file_digest(file) != wanted.sha256:
+        raise InputError(
+            f"The model was trained on other backbone weights than {file}; name the folder of "
+            f"those with SHA-256 {wanted.sha256} in --weights (in Python, weights=)."
+        )
+    assert wanted.resolution  # only a paper's model has none
+    return Backbone(wanted.name, file, wanted.resolution, hardware)
 
 
 def _tried(function: Callable[..., Result], *arguments: object) -> Result | FileError:

@@ -17,7 +17,7 @@ from rcnn.pipeline.proposals.given import ProposalFile
 
 Input = tuple[Path | np.ndarray, np.ndarray | None]  # a file or a frame, and any proposals
 Output = tuple[tuple[int, int], Detections] | FileError  # the width and height, and what was found
-Detect = Callable[[Iterable[Input], int], Iterator[Output]]  # in order; told about how many come
+Detect = Callable[[Iterable[Input]], Iterator[Output]]  # in order
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,11 @@ class Log:
         return text
 
 
+def count_inputs(files: list[Path], every: int) -> int:
+    """About how many images and frames there are."""
+    return sum(math.ceil(stated_frames(f) / every) if is_video(f) else 1 for f in files)
+
+
 def predict(
     files: list[Path], detect: Detect, every: int, proposals: ProposalFile | None, log: Log
 ) -> Iterator[Result]:
@@ -73,15 +78,14 @@ def predict(
                 boxes = proposals[file] if proposals else None
                 for frame in read_frames(file, every, log.note) if is_video(file) else [None]:
                     waiting.append((file, frame))
-                    yield frame.pixels if frame else file, boxes
+                    yield frame.pixels if frame else file.absolute(), boxes
             except FileError as error:
                 log.fail(error)
 
-    total = sum(math.ceil(stated_frames(f) / every) if is_video(f) else 1 for f in files)
-    for output in progress(detect(inputs(), total), "Predicting", total):
+    for output in progress(detect(inputs()), "Predicting", count_inputs(files, every)):
         file, frame = waiting.popleft()
         if isinstance(output, FileError):
-            log.fail(output)
+            log.fail(FileError(file, output.reason))  # as the user named it
         else:
             result = Result(file, frame, *output)
             log.counts["video frame" if frame else "image"] += 1

@@ -38,6 +38,7 @@ class Settings(Block):
     device: Device = setting("auto", "changing it reruns no network")
     precision: Precision = setting("auto", "auto is the fastest on the device")
     store: Name = setting("cache/store", "folder of reusable results; RCNN_STORE overrides it")
+    cluster: Name = setting("none", "HOST:PORT of a Ray cluster; RCNN_CLUSTER overrides it")
     data: Data = Data()
     dataset: Dataset = Dataset()
     frugal_rcnn: FrugalRcnn = FrugalRcnn()

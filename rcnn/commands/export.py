@@ -47,7 +47,6 @@ def command(model: Path, output: Path, weights: str | None) -> None:
         raise InputError(f"--output {output} must end in .onnx; name another file.")
 
     from rcnn.commands.outputs import output_file
-    from rcnn.detector import model_file, open_backbone, project_weights
     from rcnn.pipeline.detection.describing import Describer
     from rcnn.pipeline.detection.model import Model
     from rcnn.pipeline.detection.rules import PaperRules
@@ -57,6 +56,8 @@ def command(model: Path, output: Path, weights: str | None) -> None:
     from rcnn.pipeline.files import write_bytes
     from rcnn.pipeline.networks.device import choose_hardware
     from rcnn.pipeline.papers.describing import PaperDescriber
+    from rcnn.pipeline.predicting.finding import open_backbone
+    from rcnn.project.locating import model_file, project_weights
 
     file = model_file(model)
     target = output_file(output, [file], EARLIER_EXPORT)

@@ -2,8 +2,9 @@
 
 from functools import partial
 from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, get_args
 
 import click
 
@@ -59,6 +60,11 @@ def _threshold(text: str) -> tuple[str | None, float]:
 @click.option("--weights", type=click.Path(), help="A folder with the backbone's weights.")
 @click.option("--device", type=click.Choice(get_args(Device)), default="auto")
 @click.option("--precision", type=click.Choice(get_args(Precision)), default="auto")
+@click.option(
+    "--cluster",
+    metavar="HOST:PORT",
+    help="A running Ray cluster to spread the work over, or none. Default: RCNN_CLUSTER.",
+)
 def command(
     model: Path,
     given: tuple[Path, ...],
@@ -69,7 +75,10 @@ def command(
     threshold: tuple[tuple[str | None, float], ...],
     every: int,
     proposals: Path | None,
-    **loading: Any,
+    weights: str | None,
+    device: Device,
+    precision: Precision,
+    cluster: str | None,
 ) -> None:
     """Find objects in images and video.
 
@@ -78,15 +87,18 @@ def command(
     "time" for video; a box is [x1, y1, x2, y2] in zero-based pixel edges of the upright image. An
     unreadable file is named, the rest are done, and the exit status is 1.
     """
+    from rcnn.commands.detecting import detection_job
     from rcnn.commands.outputs import require_folder
+    from rcnn.pipeline.cluster.address import cluster_address
+    from rcnn.pipeline.cluster.teams import hire
     from rcnn.pipeline.data.problems import plural
     from rcnn.pipeline.memory import keep_freed_memory
-    from rcnn.pipeline.predicting.classes import class_thresholds
     from rcnn.pipeline.predicting.pictures import Pictures
     from rcnn.pipeline.predicting.running import Log, predict
     from rcnn.pipeline.predicting.sources import find_sources
     from rcnn.pipeline.proposals.given import ProposalFile
 
+    address = cluster_address(option=cluster)
     is_csv = output and output.suffix.lower() == ".csv"
     format = format or ("coco" if ids else "csv" if is_csv else "json")
     log = Log(partial(click.echo, err=True))
@@ -101,27 +113,15 @@ def command(
     pictures = Pictures(draw, sources) if draw else None
     boxes = ProposalFile(proposals) if proposals else None
 
-    from rcnn.detector import Detector  # torch is slow to import, so mistakes are told first
-
+    job = detection_job(model, files, every, threshold, weights, device, precision)
     keep_freed_memory()
-    detector = Detector.load(model, **loading)
-    limits = class_thresholds(threshold, detector.classes)
-    detector([], limits)  # refuses an unknown class, before anything is written
-
-    def detect(inputs: Any, count: int) -> Any:
-        for look in detector.looks(inputs, count):
-            yield (
-                look
-                if isinstance(look, InputError)
-                else (look.photo.size, look.found.above(limits))
-            )
-
-    limits = detector.thresholds | limits
-    results = predict(files, detect, every, boxes, log)
-    first = list(islice(results, 1))
-    if first or not (log.failed and output):  # or else earlier results stay
-        stream = chain(first, results)
-        write(pictures.draw(stream) if pictures else stream, detector.classes)
+    with hire(job, address) as team:  # torch is slow to import, so mistakes were told first
+        classes = team.ask(attrgetter("classes"))
+        results = predict(files, team.map, every, boxes, log)
+        first = list(islice(results, 1))
+        if first or not (log.failed and output):  # or else earlier results stay
+            stream = chain(first, results)
+            write(pictures.draw(stream) if pictures else stream, classes)
     log.note(log.summary())
     if log.failed:
         raise InputError(f"{plural(log.failed, 'file')} could not be done; see above.")

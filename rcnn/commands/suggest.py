@@ -19,7 +19,7 @@ def command(model: Path, folder: Path, count: int, as_json: bool, weights: str |
     Copies count once, and images that the model's project already has are left out. An unreadable
     image is named, the rest are done, and the exit status is 1.
     """
-    from rcnn.detector import Detector, model_file
+    from rcnn.detector import Detector
     from rcnn.pipeline.data.problems import FileError, plural
     from rcnn.pipeline.data.records import load_records
     from rcnn.pipeline.errors import InputError
@@ -28,6 +28,7 @@ def command(model: Path, folder: Path, count: int, as_json: bool, weights: str |
     from rcnn.pipeline.memory import keep_freed_memory
     from rcnn.pipeline.parallel import progress
     from rcnn.pipeline.predicting.sources import find_sources
+    from rcnn.project.locating import model_file
     from rcnn.stages import paths
 
     images = find_sources([folder], videos_in_folders=False).files
@@ -40,7 +41,7 @@ def command(model: Path, folder: Path, count: int, as_json: bool, weights: str |
     keep_freed_memory()
     detector = Detector.load(model, weights=weights)
 
-    looks, seen = detector.looks(((path, None) for path in new), len(new)), {}
+    looks, seen = detector.finder.stream(((path, None) for path in new), len(new)), {}
     for path, look in zip(new, progress(looks, "Looking", len(new)), strict=True):
         if isinstance(look, FileError):
             click.echo(f"Skipped {look}", err=True)

@@ -18,7 +18,7 @@ from rcnn.project.graph import STAGES
 from rcnn.project.recorded import SPLITS, MissingEvidence, Run, load_evidence
 from rcnn.stages import paths
 
-UNRECORDED = ("device", "store")  # changing them reruns nothing, so they explain no result
+UNRECORDED = ("device", "store", "cluster")  # they rerun nothing, so they explain no result
 
 
 @dataclass

@@ -9,6 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from rcnn.pipeline.cluster.address import cluster_address
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import write_text
 from rcnn.pipeline.settings import Settings
@@ -81,6 +82,7 @@ def prepare(project: Path, changes: dict[str, Any], read_data: bool) -> Settings
     if is_new:
         _refuse_foreign_files(project)
     document, settings = params.apply_changes(project, changes)
+    cluster_address(settings.cluster)  # refuses a malformed one now, not some stages on
     data = project / settings.data.path
     if not data.exists():
         raise InputError(f"There is no folder or file {data}; give the data's place as DATA.")

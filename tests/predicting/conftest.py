@@ -10,7 +10,7 @@ from tests.predicting import fakes
 
 class FakeFinder(Finder):
     def __init__(self):
-        self._backbone = None
+        self._backbone = self.hardware = None
 
     def look(self, image, proposals):
         photo = as_photo(image)
@@ -32,6 +32,7 @@ def loads(monkeypatch, tmp_path):
     """Works in an empty folder with the fake detector; lists the times that it was loaded."""
     calls = []
     monkeypatch.setattr(Detector, "load", lambda model, **_: calls.append(model) or Fake())
+    monkeypatch.setattr("rcnn.commands.detecting.model_file", Path)
     monkeypatch.chdir(tmp_path)
     return calls
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from rcnn import Detector
+from rcnn.commands.detecting import Detecting
 from rcnn.pipeline.predicting import running
 from rcnn.pipeline.predicting.video import _Stream, read_frames
 from tests.predicting.fakes import BOX, MARKUP, film, find, predict, read_back, save, scene
@@ -89,8 +89,5 @@ def test_only_a_few_frames_are_decoded_ahead(monkeypatch):
     monkeypatch.setenv("RCNN_CORES", "2")
     monkeypatch.setattr(cv2, "cvtColor", lambda *given: decoded.append(1) or convert(*given))
     files, log = [film(Path("clip.mp4"), 40)], running.Log(print)
-    looks = Detector.load("model").looks
-    results = running.predict(
-        files, lambda *given: ((x.photo.size, x.found) for x in looks(*given)), 1, None, log
-    )
+    results = running.predict(files, Detecting(Path("model"), (), 40), 1, None, log)
     assert len(list(islice(results, 10))) == 10 <= len(decoded) <= 14

@@ -17,7 +17,7 @@ from tests.project.test_methods import train
 
 ROOT = Path(__file__).parents[2]
 # These choose where and on what a stage runs. Images read from data.path are checked by hash.
-NOT_RESULTS = ["device", "store", "data.path"]
+NOT_RESULTS = ["device", "store", "cluster", "data.path"]
 
 # Runs a stage with every parameter that it does not declare removed, and lists its modules.
 STRIPPED = """
@@ -43,7 +43,7 @@ try:
 finally:
     with open("modules.txt", "w") as file:
         for key, module in list(sys.modules.items()):
-            if key == "torch" or key.split(".")[0] == "rcnn":
+            if key in ("torch", "ray") or key.split(".")[0] == "rcnn":
                 print(module.__file__ if key != "torch" else key, file=file)
 """
 

@@ -136,9 +136,9 @@ def test_batches_keep_the_order_and_go_on_after_a_bad_file(detector, photo, tmp_
     (cut := tmp_path / "cut.jpg").write_bytes(photo.read_bytes()[:2000])
     pixels = np.asarray(Image.open(photo))
     tasks = [(image, None) for image in (photo, cut, pixels[:100], pixels[::-1], photo)]
-    singles = list(detector.looks(tasks, len(tasks)))
-    monkeypatch.setattr(detector._finder._backbone, "batch_size", 3)  # as on an accelerator
-    batched = list(detector.looks(tasks, len(tasks)))
+    singles = list(detector.finder.stream(tasks, len(tasks)))
+    monkeypatch.setattr(detector.finder._backbone, "batch_size", 3)  # as on an accelerator
+    batched = list(detector.finder.stream(tasks, len(tasks)))
     assert "cut.jpg" in str(batched.pop(1))
     assert "cut.jpg" in str(singles.pop(1))
     for one, other in zip(singles, batched, strict=True):

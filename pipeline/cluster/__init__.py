@@ -1,0 +1,1 @@
+"""Per-image work, on this machine or spread over a Ray cluster."""
