@@ -15,6 +15,7 @@ import torch
 from benchmarks.bench import Bench
 from benchmarks.tables import Table
 from rcnn.pipeline.data.images import read_image
+from rcnn.pipeline.data.photos import as_photo
 from rcnn.pipeline.detection.rules import Architecture, PaperRules
 from rcnn.pipeline.memory import keep_freed_memory
 from rcnn.pipeline.networks.device import choose_hardware, torch_threads
@@ -39,7 +40,7 @@ def run(bench: Bench) -> Iterator[Table]:
     describe = PaperDescriber(arrays, rules, hardware)
     files = [example.file for example in bench.test_examples(12)]
     how = method.proposals.model_dump(exclude={"file"})
-    boxes = {file: search(read_image(file), **how) for file in files}
+    boxes = {file: search(as_photo(file), **how) for file in files}
     crops = sum(map(len, boxes.values()))
 
     with torch_threads(1):

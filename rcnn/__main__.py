@@ -1,5 +1,5 @@
 """`python -m rcnn`."""
 
-from rcnn.cli import main
+from rcnn.cli import run
 
-main(prog_name="rcnn")
+run()

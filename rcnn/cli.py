@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from rcnn.commands.process import quick_exit
 from rcnn.pipeline.errors import InputError
 
 COMMANDS = [
@@ -63,3 +64,9 @@ def main() -> None:
     """Train object detectors in minutes on a CPU."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a class name's letters
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def run() -> None:
+    """`main`, as the whole of a process."""
+    with quick_exit():
+        main(prog_name="rcnn")

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from numbers import Real
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from rcnn.pipeline.data.photos import Picture
@@ -15,10 +17,13 @@ from rcnn.pipeline.detection.model import Description, Model
 from rcnn.pipeline.detection.rules import PaperRules
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.errors import InputError
-from rcnn.pipeline.networks.device import choose_hardware
-from rcnn.pipeline.predicting.finding import Finder, open_backbone
+from rcnn.pipeline.networks.weights import weights_trained_on
+from rcnn.pipeline.proposals.selective_search import selective_search
 from rcnn.pipeline.settings.shared import Device, Precision
 from rcnn.project.locating import model_file, project_weights
+
+if TYPE_CHECKING:
+    from rcnn.pipeline.predicting.finding import Finder
 
 Threshold = float | Mapping[str, float] | None
 
@@ -26,7 +31,7 @@ Threshold = float | Mapping[str, float] | None
 class Detector:
     """Finds objects in images: `Detector.load("my-detector")("photo.jpg").boxes`."""
 
-    def __init__(self, about: Description, finder: Finder) -> None:
+    def __init__(self, about: Description, finder: "Finder") -> None:
         self._about, self.finder = about, finder
 
     @classmethod
@@ -45,12 +50,23 @@ class Detector:
                 the model's project names, and otherwise a download.
         """
         file = model_file(Path(model))
-        loaded, hardware = Model.load(file), choose_hardware(device, precision)
-        about, backbone = loaded.description, None
-        if not isinstance(about.regions, PaperRules):
-            location = os.fspath(weights) if weights else project_weights(file)
-            backbone = open_backbone(about.backbone, location, hardware)
-        return cls(about, Finder(loaded, backbone, hardware))
+        loaded = Model.load(file)
+        about, location = (
+            loaded.description,
+            os.fspath(weights) if weights else project_weights(file),
+        )
+        wanted, checked = about.backbone, None
+        with ThreadPoolExecutor(1) as meanwhile:  # importing torch keeps only one core busy
+            if not isinstance(about.regions, PaperRules):
+                checked = meanwhile.submit(weights_trained_on, wanted.name, wanted.sha256, location)
+            if about.proposals.source == "selective_search":  # this loads its kernels
+                meanwhile.submit(selective_search, np.zeros((8, 8, 3), np.uint8), mode="single")
+            from rcnn.pipeline.networks.device import choose_hardware
+            from rcnn.pipeline.predicting.finding import Finder, open_backbone
+
+            hardware = choose_hardware(device, precision)
+            backbone = open_backbone(wanted, checked.result(), hardware) if checked else None
+            return cls(about, Finder(loaded, backbone, hardware))
 
     @property
     def classes(self) -> list[str]:

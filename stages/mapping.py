@@ -14,12 +14,13 @@ from rcnn.pipeline.networks.weights import find_weights
 from rcnn.pipeline.settings.frugal import Maps
 from rcnn.pipeline.settings.papers import PaperMaps
 from rcnn.pipeline.store import Shelf
+from rcnn.stages.resuming import NETWORK_LIBRARIES
 
 if TYPE_CHECKING:
     from rcnn.pipeline.networks.backbone import Backbone
     from rcnn.pipeline.papers.frozen import FrozenConvolutions
 
-LIBRARIES = ["torch", "torchvision", "timm", "Pillow", "opencv-contrib-python-headless", "h5py"]
+LIBRARIES = [*NETWORK_LIBRARIES, "h5py"]
 
 
 class Mapping:

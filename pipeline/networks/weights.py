@@ -1,11 +1,14 @@
 """Finding a backbone's pretrained weights."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+import huggingface_hub
+from huggingface_hub import constants
 
 from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.fingerprint import file_digest
 
 FILE_NAME = "model.safetensors"
 
@@ -27,14 +30,34 @@ def find_weights(backbone: str, location: str | None) -> Path:
         if not file.is_file():
             raise InputError(f"There are no weights at {file}; put {FILE_NAME} of {source} there.")
         return file
-    if isinstance(cached := try_to_load_from_cache(repository, FILE_NAME), str):
-        return Path(cached)
+    if cached := _downloaded(repository):
+        return cached
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it logs each retry
     try:
-        return Path(hf_hub_download(repository, FILE_NAME))
+        return Path(huggingface_hub.hf_hub_download(repository, FILE_NAME))
     except Exception as error:  # the hub's client and its transports share no base class
         raise InputError(
             f"The backbone's weights could not be downloaded ({type(error).__name__}); save "
             f"{FILE_NAME} of {source} in a folder, and name that folder in "
             "the method's maps.weights (to predict: in --weights)."
         ) from None
+
+
+def weights_trained_on(backbone: str, sha256: str, location: str | None) -> Path:
+    """`find_weights` for a model, which refuses any but those with its hash."""
+    file = find_weights(backbone, location)
+    if file_digest(file) != sha256:
+        raise InputError(
+            f"The model was trained on other backbone weights than {file}; name the folder of "
+            f"those with SHA-256 {sha256} in --weights (in Python, weights=)."
+        )
+    return file
+
+
+def _downloaded(repository: str) -> Path | None:
+    """The file in the hub's cache, by its documented layout; the hub's client is slow to import."""
+    folder = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    with suppress(OSError):
+        file = folder / "snapshots" / (folder / "refs" / "main").read_text() / FILE_NAME
+        return file if file.is_file() else None
+    return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -17,10 +18,8 @@ from rcnn.pipeline.detection.rules import BackboneIdentity, PaperRules, RegionRu
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.feature_map import FeatureMap
-from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.networks.backbone import Backbone
 from rcnn.pipeline.networks.device import Hardware, torch_threads
-from rcnn.pipeline.networks.weights import find_weights
 from rcnn.pipeline.parallel import core_count, thread_map
 from rcnn.pipeline.proposals.fractions import search
 from rcnn.pipeline.proposals.given import as_boxes, as_fractions
@@ -120,15 +119,9 @@ class Finder:
         return _Ready(photo, search(photo, **options.model_dump(exclude={"file"})))
 
 
-def open_backbone(wanted: BackboneIdentity, location: str | None, hardware: Hardware) -> Backbone:
-    file = find_weights(wanted.name, location)
-    if file_digest(file) != wanted.sha256:
-        raise InputError(
-            f"The model was trained on other backbone weights than {file}; name the folder of "
-            f"those with SHA-256 {wanted.sha256} in --weights (in Python, weights=)."
-        )
+def open_backbone(wanted: BackboneIdentity, weights: Path, hardware: Hardware) -> Backbone:
     assert wanted.resolution  # only a paper's model has none
-    return Backbone(wanted.name, file, wanted.resolution, hardware)
+    return Backbone(wanted.name, weights, wanted.resolution, hardware)
 
 
 def _tried(function: Callable[..., Result], *arguments: object) -> Result | FileError:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rcnn.commands.process import quick_start
 from rcnn.pipeline.cluster.jobs import BATCH, Job
 from rcnn.pipeline.data.problems import FileError
 from rcnn.pipeline.predicting.classes import class_thresholds
@@ -19,9 +20,10 @@ Thresholds = Iterable[tuple[str | None, float]]  # see `class_thresholds`
 class Detecting:
     def __init__(self, model: Path, thresholds: Thresholds, count: int, **loading: Any) -> None:
         """`count` is about how many inputs there are; `loading` is for `Detector.load`."""
-        from rcnn.detector import Detector  # a cluster's driver needs no torch
+        with quick_start():
+            from rcnn.detector import Detector
 
-        self._detector, self._count = Detector.load(model, **loading), count
+            self._detector, self._count = Detector.load(model, **loading), count
         self.classes, self.hardware = self._detector.classes, self._detector.finder.hardware
         self._limits = self._detector.limits(class_thresholds(thresholds, self.classes))
 

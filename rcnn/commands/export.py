@@ -55,6 +55,7 @@ def command(model: Path, output: Path, weights: str | None) -> None:
     from rcnn.pipeline.exporting.leaving_out import left_out
     from rcnn.pipeline.files import write_bytes
     from rcnn.pipeline.networks.device import choose_hardware
+    from rcnn.pipeline.networks.weights import weights_trained_on
     from rcnn.pipeline.papers.describing import PaperDescriber
     from rcnn.pipeline.predicting.finding import open_backbone
     from rcnn.project.locating import model_file, project_weights
@@ -64,7 +65,9 @@ def command(model: Path, output: Path, weights: str | None) -> None:
     loaded, hardware = Model.load(file), choose_hardware("cpu", "float32")
     about, arrays, rules = loaded.description, loaded.network_weights(), loaded.description.regions
     if not isinstance(rules, PaperRules):
-        backbone = open_backbone(about.backbone, weights or project_weights(file), hardware)
+        wanted, location = about.backbone, weights or project_weights(file)
+        found = weights_trained_on(wanted.name, wanted.sha256, location)
+        backbone = open_backbone(wanted, found, hardware)
         describe = partial(frugal.describe, backbone, Describer(arrays, rules, hardware))
     elif rules.architecture.rpn:
         describe = partial(papers.describe, PaperDescriber(arrays, rules, hardware))

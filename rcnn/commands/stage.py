@@ -1,7 +1,5 @@
 """`rcnn stage`: what `dvc.yaml` runs."""
 
-import os
-import sys
 import time
 
 import click
@@ -19,7 +17,3 @@ def command(name: str) -> None:
     if name not in STAGES:
         raise click.BadParameter(f"choose from {', '.join(STAGES)}.", param_hint="NAME")
     run_stage(name, STARTED)
-    # Unloading torch takes up to a second, in which an input could change unnoticed.
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(0)

@@ -70,8 +70,8 @@ def test_weights_that_cannot_be_had_get_one_sentence(tmp_path, monkeypatch):
     def offline(*_):
         raise ConnectionError
 
-    monkeypatch.setattr(weights, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(weights, "hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(InputError, match=r"could not be downloaded.*maps\.weights"):
         weights.find_weights(NAME, None)
     with pytest.raises(InputError, match="There are no weights at"):

@@ -142,4 +142,5 @@ def test_with_no_address_prediction_imports_only_what_it_uses(trained):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
     assert "torch" in imported
-    assert not imported & {"ray", "h5py", "sklearn", "dvc", "rcnn.pipeline.papers"}
+    unused = {"ray", "h5py", "sklearn", "dvc", "timm", "torchvision", "scipy.linalg"}
+    assert not imported & {*unused, "huggingface_hub.file_download", "rcnn.pipeline.papers"}

@@ -21,7 +21,7 @@ NOT_RESULTS = ["device", "store", "cluster", "data.path"]
 
 # Runs a stage with every parameter that it does not declare removed, and lists its modules.
 STRIPPED = """
-import os, runpy, sys
+import runpy, sys
 from rcnn.project import runner
 
 def strip(block, prefix, kept):
@@ -37,7 +37,6 @@ settings = strip(runner.read_settings(runner.HERE).model_copy(deep=True), "", ke
 runner.warn_of_hours = lambda *_: None  # it only prints
 runner.read_settings = lambda _: settings
 sys.argv[1:] = ["stage", name]
-os._exit = sys.exit
 try:
     runpy.run_module("rcnn", run_name="__main__")
 finally:
