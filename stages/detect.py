@@ -1,13 +1,16 @@
 """Assemble and calibrate the model, and detect objects in the images that it has not seen."""
 
+from dataclasses import replace
+
 from threadpoolctl import threadpool_limits
 
 from rcnn.pipeline.arrays import unpack
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import load_records
-from rcnn.pipeline.detection.deciding import Decider, blend, head_classifier
+from rcnn.pipeline.detection.calibration import Calibration
+from rcnn.pipeline.detection.deciding import blend, head_classifier
 from rcnn.pipeline.detection.model import Description, Model, with_factors
-from rcnn.pipeline.detection.rules import BackboneIdentity, RegionRules, parse_rules
+from rcnn.pipeline.detection.rules import BackboneIdentity, parse_rules
 from rcnn.pipeline.detection.saving import save_detections
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.learning.calibrating import fit_calibration
@@ -32,17 +35,22 @@ def run(settings: Settings) -> None:
         with_ridge, own_offsets = options.regressor == "ridge", options.regressor == "network"
     if with_ridge:
         arrays["regressors"] = regressors["weights"]
-    rules = parse_rules(paths.REGION_RULES.read_bytes())
-    decide = Decider(
-        train.classes,
-        arrays.get("classifier"),
-        arrays.get("regressors"),
-        options.overlaps,
-        options.min_score,
-        choose("detect.max_detections", options.max_detections, fit_max_detections(train)),
-        own_offsets,
-        pixels=rules.pixels if isinstance(rules, RegionRules) else None,
+    description = Description(
+        method=settings.method,
+        classes=train.classes,
+        examples=train.image_counts(),
+        backbone=BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()),
+        proposals=settings.proposals.model_copy(update={"file": None}),
+        regions=parse_rules(paths.REGION_RULES.read_bytes()),
+        own_offsets=own_offsets,
+        overlaps=options.overlaps,
+        min_score=options.min_score,
+        max_detections=choose(
+            "detect.max_detections", options.max_detections, fit_max_detections(train)
+        ),
+        calibration=Calibration(images=0, slope=1, shifts={}, thresholds={}),  # fitted below
     )
+    decide = replace(Model(description, arrays).decider(), calibration=None)
 
     features, aside = Table(paths.TEST_FEATURES), Split.load(paths.CALIBRATION_LABELS)
     unseen = {r.name: r for r in load_records(paths.IMAGES) if r.name not in train.objects}
@@ -54,21 +62,8 @@ def run(settings: Settings) -> None:
     with threadpool_limits(1):
         # By content, so that renaming the images changes nothing.
         aside = aside.part(sorted(aside.objects, key=lambda name: unseen[name].sha256))
-        calibration = fit_calibration(aside, {name: detect(name) for name in aside.objects})
-        found = (calibration(detect(name)) for name in unseen)
+        raw = {name: detect(name) for name in aside.objects}
+        description.calibration = calibration = fit_calibration(aside, raw)
+        found = (calibration(raw[name] if name in raw else detect(name)) for name in unseen)
         save_detections(paths.DETECTIONS, list(unseen), found, train.classes)
-
-    description = Description(
-        method=settings.method,
-        classes=train.classes,
-        examples=train.image_counts(),
-        backbone=BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()),
-        proposals=settings.proposals.model_copy(update={"file": None}),
-        regions=rules,
-        own_offsets=decide.own_offsets,
-        overlaps=decide.overlaps,
-        min_score=decide.min_score,
-        max_detections=decide.max_detections,
-        calibration=calibration,
-    )
     Model(description, arrays).save(paths.MODEL)

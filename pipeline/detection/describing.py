@@ -1,10 +1,10 @@
 """From a map to regions and a vector for each; training and prediction both come through here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import NO_BOXES, area, clip, decode, scale
@@ -85,16 +85,24 @@ class Describer(nn.Module):
         """The head's verdicts. Pooling costs the regions times the cells, so a large map's regions
         go block by block, each with only the cells that it touches."""
         rows, columns = scene.deep.shape[:2]
-        is_large = views(rows * columns) > 1
+        if views(rows * columns) == 1:
+            return self._joined(self._verdicts(scene, regions, crop=False))
         x, y = (regions[:, :2] + regions[:, 2:]).T // (2 * BLOCK)
-        blocks = (y * columns + x) * is_large
+        blocks = y * columns + x
         order = np.argsort(blocks, kind="stable")
-        verdicts = []
-        for block in np.split(regions[order], np.flatnonzero(np.diff(blocks[order])) + 1):
-            for piece in np.split(block, range(REGIONS_AT_ONCE, len(block), REGIONS_AT_ONCE)):
-                padded = np.resize(piece, (len(piece) + -len(piece) % ROUNDING, 4))
-                part = scene.around(piece) if is_large else scene
-                judged = self.network.judge(part, torch.from_numpy(padded).to(scene.boxes))
-                verdicts.append([column[: len(piece)] for column in judged])
-        columns_of = zip(*verdicts, strict=True)
-        return [torch.cat(c).float().numpy(force=True)[np.argsort(order)] for c in columns_of]
+        parts = np.split(regions[order], np.flatnonzero(np.diff(blocks[order])) + 1)
+        joined = self._joined(v for part in parts for v in self._verdicts(scene, part, crop=True))
+        places = np.argsort(order)
+        return [column[places] for column in joined]
+
+    def _verdicts(self, scene: Scene, regions: np.ndarray, crop: bool) -> Iterator[list[Tensor]]:
+        for start in range(0, len(regions), REGIONS_AT_ONCE):
+            piece = regions[start : start + REGIONS_AT_ONCE]
+            padded = np.resize(piece, (len(piece) + -len(piece) % ROUNDING, 4))
+            part = scene.around(piece) if crop else scene
+            judged = self.network.judge(part, torch.from_numpy(padded).to(scene.boxes))
+            yield [column[: len(piece)] for column in judged]
+
+    @staticmethod
+    def _joined(verdicts: Iterable[list[Tensor]]) -> list[np.ndarray]:
+        return [torch.cat(c).float().numpy(force=True) for c in zip(*verdicts, strict=True)]

@@ -65,10 +65,12 @@ def finetune(
         def whiten(key: str) -> Tensor:
             found = feature_map(key)
             with hardware.turn():
-                return whitening.read(found).cpu()
+                cells = whitening.read(found)
+                return cells.half() if room else cells.cpu().half()
 
-        whitened = thread_map(whiten, hashes)
-        with closing(Inputs(progress(whitened, "Whitening", len(hashes)), scratch)) as inputs:
+        room = hardware.spare_bytes()
+        whitened = progress(thread_map(whiten, hashes), "Whitening", len(hashes))
+        with closing(Inputs(whitened, scratch, room)) as inputs:
             trained = Trainer(lessons, inputs, settings, preset, steps, hardware).run(checkpoint)
     return weights | trained
 

@@ -11,15 +11,22 @@ from torch import Tensor
 
 
 class Inputs:
-    """float16 tensors in a nameless file, which goes with the process, however that ends."""
+    """float16 tensors in a nameless file, which goes with the process, however that ends.
 
-    def __init__(self, tensors: Iterable[Tensor], folder: Path) -> None:
+    The first ones instead stay on the device that they come from, up to `room` bytes.
+    """
+
+    def __init__(self, tensors: Iterable[Tensor], folder: Path, room: int = 0) -> None:
         self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self.lock = threading.Lock()
-        self.places = []
+        self.places: list[tuple[int, torch.Size]] = []
+        self.held: list[Tensor] = []
         for tensor in tensors:
             self.places.append((self.file.tell(), tensor.shape))
-            self.file.write(tensor.half().numpy(force=True).data)
+            if (room := room - tensor.nbytes) >= 0:
+                self.held.append(tensor)
+            else:
+                self.file.write(tensor.numpy(force=True).data)
 
     def shape(self, index: int) -> tuple[int, int]:
         """The rows and columns of a map."""
@@ -27,8 +34,10 @@ class Inputs:
         return rows, columns
 
     def read(self, index: int, window: np.ndarray) -> Tensor:
-        """The cells of a map that lie in a box."""
+        """A copy of the cells of a map that lie in a box."""
         (start, (_, columns, channels)), (left, top, right, bottom) = self.places[index], window
+        if index < len(self.held):
+            return self.held[index][top:bottom, left:right].clone()
         array = np.empty((bottom - top, right - left, channels), np.float16)
         with self.lock:
             for row, run in enumerate([array] if right - left == columns else array, top):

@@ -26,7 +26,7 @@ def fit_squared_hinge(signed: np.ndarray, costs: np.ndarray, start: np.ndarray) 
         rows, curvatures, slacks = signed[inside], 2 * costs[inside], 1 - margins[inside]
         objective = (weights @ weights + curvatures @ slacks**2) / 2
         downhill = _times(rows.T, curvatures * slacks) - weights
-        # No curvature is under 1, so the gradient bounds the gap. In float32 it may never get there.
+        # No curvature is under 1, so the gradient bounds the gap. float32 may never get there.
         if downhill @ downhill / 2 <= GAP * objective or objective >= before:
             break
         step = _solve(rows, curvatures, downhill)
@@ -37,7 +37,11 @@ def fit_squared_hinge(signed: np.ndarray, costs: np.ndarray, start: np.ndarray) 
 
 
 def _best_length(
-    weights: np.ndarray, step: np.ndarray, margins: np.ndarray, change: np.ndarray, costs: np.ndarray
+    weights: np.ndarray,
+    step: np.ndarray,
+    margins: np.ndarray,
+    change: np.ndarray,
+    costs: np.ndarray,
 ) -> float:
     """The multiple of `step`, up to 2, at which the objective stops falling."""
     length, pulls = 1.0, 2 * costs * change

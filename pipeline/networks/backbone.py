@@ -13,16 +13,17 @@ from PIL import Image
 from safetensors import SafetensorError
 from torch import Tensor
 
+from rcnn.pipeline.data.photos import Picture, as_photo
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.feature_map import DETAIL, MAX_CODE, MIN_RANGE, TAPS, FeatureMap
-from rcnn.pipeline.networks.device import Hardware, torch_threads
+from rcnn.pipeline.networks.device import Batch, Hardware, torch_threads
 from rcnn.pipeline.networks.dinov2 import Dinov2
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.resolution import CELL, MAX_WHOLE, Axis, Resolution
 
 Item = TypeVar("Item")
 
-ACCELERATOR_BATCH = 16
+ACCELERATOR_BATCH = 32
 REDUCING_GAP = 3  # Pillow first averages whole blocks, while the image stays this many times larger
 
 
@@ -50,59 +51,70 @@ class Backbone:
                 f"replace it with model.safetensors of https://huggingface.co/timm/{name}."
             ) from None
         self.channels = TAPS * self.model.width
-        self.batch_size = 1 if hardware.device.type == "cpu" else ACCELERATOR_BATCH
+        self.batch = Batch(1 if hardware.device.type == "cpu" else ACCELERATOR_BATCH)
 
     def map_bytes(self, width: int, height: int) -> int:
         """About the size of an image's map in HDF5."""
         return (self.resolution.cells(width, height) + 8) * (self.channels + 3 * DETAIL**2)
 
-    def resize(self, image: np.ndarray) -> Resized:
-        rows, columns = grid = self.resolution.grid(image.shape[1], image.shape[0])
+    def resize(self, image: Picture) -> Resized:
+        photo = as_photo(image)
+        rows, columns = grid = self.resolution.grid(*photo.size)
         size = columns.cells * self.side, rows.cells * self.side
-        stretched = Image.fromarray(image).resize(
-            size, Image.Resampling.BICUBIC, None, REDUCING_GAP
+        reduced = photo.reduced(size[0] * size[1])
+        stretched = Image.fromarray(reduced.pixels).resize(
+            size, Image.Resampling.BICUBIC, reduced.extent, REDUCING_GAP
         )
         return Resized(np.array(stretched), grid)
 
-    @torch.inference_mode()
     def forward(self, resized: list[Resized]) -> list[FeatureMap]:
-        """The maps of images that share one grid.
-
-        Tiles are joined here, so all that follows sees one map, with no seam to cut a box.
-        """
-        (rows, columns), side = resized[0].grid, self.side
-        device = self.hardware.device
-        images = [torch.from_numpy(image.pixels).to(device) for image in resized]
-        shape = len(images), rows.cells, columns.cells, self.channels
-        values = torch.empty(shape, dtype=self.model.dtype, device=device)
-        tiles = product(range(len(images)), rows.spans(), columns.spans())
-        height, width = rows.length * side, columns.length * side
-        while batch := list(islice(tiles, self.batch_size)):
-            cut = [
-                images[i][y * side :, x * side :][:height, :width] for i, (y, _), (x, _) in batch
+        """The maps of images that share one grid, in batches that fit the device's memory."""
+        return self.batch.run(
+            lambda size: [
+                found
+                for start in range(0, len(resized), size)
+                for found in self._maps(resized[start : start + size], size)
             ]
-            for tile, (i, (y, down), (x, across)) in zip(
-                self.model(torch.stack(cut)), batch, strict=True
-            ):
-                values[i, y:, x:][down, across] = tile[down, across]
-        return [
-            FeatureMap(*_quantised(cells), shrink(image, side).to(torch.uint8).numpy(force=True))
-            for cells, image in zip(values, images, strict=True)
-        ]
+        )
+
+    @torch.inference_mode()
+    def _maps(self, resized: list[Resized], at_once: int) -> list[FeatureMap]:
+        """Tiles are joined here, so all that follows sees one map, with no seam to cut a box."""
+        (rows, columns), device = resized[0].grid, self.hardware.device
+        images = torch.from_numpy(np.stack([image.pixels for image in resized])).to(device)
+        if rows.tiles == columns.tiles == 1:
+            values = self.model(images)
+        else:
+            shape = len(images), rows.cells, columns.cells, self.channels
+            values = torch.empty(shape, dtype=self.model.dtype, device=device)
+            tiles = product(range(len(images)), rows.spans(), columns.spans())
+            height, width = rows.length * CELL, columns.length * CELL
+            while batch := list(islice(tiles, at_once)):
+                cut = [
+                    images[i, y * CELL :, x * CELL :][:height, :width]
+                    for i, (y, _), (x, _) in batch
+                ]
+                for tile, (i, (y, down), (x, across)) in zip(
+                    self.model(torch.stack(cut)), batch, strict=True
+                ):
+                    values[i, y:, x:][down, across] = tile[down, across]
+        small = shrink(images.flatten(0, 1), CELL).to(torch.uint8).unflatten(0, (len(images), -1))
+        parts = (part.numpy(force=True) for part in (*_quantised(values), small))
+        return list(map(FeatureMap, *parts))
 
     def stream(
-        self, load: Callable[[Item], np.ndarray], items: Iterable[Item]
+        self, load: Callable[[Item], Picture], items: Iterable[Item]
     ) -> Iterator[FeatureMap]:
         """The map of `load(item)` for each item, in order.
 
         A CPU takes an image per core. An accelerator takes batches, while the cores decode.
         """
-        if self.batch_size == 1:
+        if self.batch.size == 1:
             with torch_threads(1):
                 yield from thread_map(lambda item: self(load(item)), items)
             return
         # The images among which equal shapes are sought; tiles fill a batch by themselves.
-        window = 1 if self.resolution.cell_pixels else 4 * self.batch_size
+        window = 1 if self.resolution.cell_pixels else 4 * self.batch.size
         resized = thread_map(lambda item: self.resize(load(item)), items, ahead=window)
         while images := list(islice(resized, window)):
             by_shape = defaultdict(list)
@@ -110,12 +122,12 @@ class Backbone:
                 by_shape[image.grid].append(index)
             maps: dict[int, FeatureMap] = {}
             for indices in by_shape.values():
-                for start in range(0, len(indices), self.batch_size):
-                    batch = indices[start : start + self.batch_size]
-                    maps.update(zip(batch, self.forward([images[i] for i in batch]), strict=True))
+                with self.hardware.turn():
+                    found = self.forward([images[index] for index in indices])
+                maps.update(zip(indices, found, strict=True))
             yield from (maps[index] for index in range(len(images)))
 
-    def __call__(self, image: np.ndarray) -> FeatureMap:
+    def __call__(self, image: Picture) -> FeatureMap:
         """The map of one RGB image."""
         resized = self.resize(image)
         with self.hardware.turn():
@@ -133,10 +145,10 @@ def shrink(pixels: Tensor, side: int) -> Tensor:
     return means.reshape(rows * DETAIL, columns * DETAIL, 3).round()
 
 
-def _quantised(values: Tensor) -> tuple[np.ndarray, np.ndarray]:
-    """The codes and steps of a `FeatureMap`. Parts of a large map keep its memory small."""
-    parts = values.flatten(0, 1).split(MAX_WHOLE)
-    steps = torch.stack([part.abs().amax(dim=0) for part in parts]).amax(dim=0).float()
+def _quantised(values: Tensor) -> tuple[Tensor, Tensor]:
+    """A batch's codes and steps; see `FeatureMap`. Parts of a large map keep its memory small."""
+    parts = values.flatten(1, 2).split(MAX_WHOLE, dim=1)
+    steps = torch.stack([part.abs().amax(dim=1) for part in parts]).amax(dim=0).float()
     steps = steps.clamp(min=MIN_RANGE) / MAX_CODE
-    codes = torch.cat([(part / steps).round_().to(torch.int8) for part in parts])
-    return codes.view(values.shape).numpy(force=True), steps.numpy(force=True)
+    codes = torch.cat([(part / steps[:, None]).round_().to(torch.int8) for part in parts], dim=1)
+    return codes.view(values.shape), steps

@@ -1,14 +1,17 @@
 """Where the networks run, in which precision, and on how many threads."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch import nn
 
 from rcnn.pipeline.errors import InputError
+
+Result = TypeVar("Result")
 
 _ACCELERATOR = threading.RLock()
 
@@ -43,11 +46,32 @@ class Hardware:
             if isinstance(layer, nn.Conv2d | nn.Linear):
                 layer.to(self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def spare_bytes(self) -> int:
+        """How much may be kept on the device for long: half of what a CUDA device has free."""
+        return torch.cuda.mem_get_info()[0] // 2 if self.device.type == "cuda" else 0
+
     def identity(self) -> list[object]:
         """What decides the last bits of a result: the type, and the instructions that run."""
         if self.device.type == "cuda":
             return [str(self), torch.cuda.get_device_name()]
         return [str(self), torch.backends.cpu.get_cpu_capability(), cpu_features()]
+
+
+@dataclass
+class Batch:
+    """How many things go through a network at once; running out of memory halves it for good."""
+
+    size: int
+
+    def run(self, work: Callable[[int], Result]) -> Result:
+        """`work(size)`, which must be safe to start again."""
+        while True:
+            try:
+                return work(self.size)
+            except RuntimeError as error:  # only CUDA's has a class of its own
+                if self.size == 1 or "out of memory" not in str(error):
+                    raise
+            self.size //= 2
 
 
 def cpu_features() -> list[str]:

@@ -79,10 +79,14 @@ class Dinov2(nn.Module):
 
     def __init__(self, name: str, weights: Weights, hardware: Hardware) -> None:
         super().__init__()
+
+        def get(key: str) -> Tensor:
+            return weights[key].to(torch.float32, copy=True)  # and no view of a mapped file
+
         self.width, registers = SHAPES[name]
-        places, prefix = weights["pos_embed"][0].float(), weights["cls_token"][0].float()
+        places, prefix = get("pos_embed")[0], get("cls_token")[0]
         if registers:
-            prefix = torch.cat([prefix, weights["reg_token"][0]])
+            prefix = torch.cat([prefix, get("reg_token")[0]])
         else:
             prefix, places = prefix + places[0], places[1:]
         side = math.isqrt(len(places))
@@ -90,8 +94,8 @@ class Dinov2(nn.Module):
         self.register_buffer("places", places.view(1, side, side, self.width).permute(0, 3, 1, 2))
         self.register_buffer("mean", 255 * torch.tensor(MEAN))
         self.register_buffer("spread", 255 * torch.tensor(SPREAD))
-        kernel = weights["patch_embed.proj.weight"].permute(0, 2, 3, 1).flatten(1)
-        self.embed = Dense(kernel, weights["patch_embed.proj.bias"], PLAIN)
+        kernel = get("patch_embed.proj.weight").permute(0, 2, 3, 1).flatten(1)
+        self.embed = Dense(kernel, get("patch_embed.proj.bias"), PLAIN)
         self.norm = nn.LayerNorm(self.width, LAYER_NORM_EPSILON)
         self.norm.load_state_dict({key: weights[f"norm.{key}"] for key in ("weight", "bias")})
 

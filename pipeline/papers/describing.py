@@ -1,6 +1,7 @@
 """From an image to regions and what is known of each; training and prediction both come here."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import NO_BOXES, scale
 from rcnn.pipeline.detection.rules import PaperRules
 from rcnn.pipeline.learning.lessons import require_finite
-from rcnn.pipeline.networks.device import Hardware
+from rcnn.pipeline.networks.device import Batch, Hardware
 from rcnn.pipeline.papers.compressing import make_room
 from rcnn.pipeline.papers.network import (
     PaperNetwork,
@@ -40,6 +41,11 @@ class PaperDescriber(nn.Module):
             make_room(self.network, weights)
         self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         hardware.for_inference(self)
+        maps = rules.architecture.maps
+        is_warping = maps.pooling == "warp"
+        self.batch = Batch(
+            warps_at_once(maps.warp_size, hardware) if is_warping else REGIONS_AT_ONCE
+        )
 
     @torch.inference_mode()
     def forward(
@@ -65,13 +71,15 @@ class PaperDescriber(nn.Module):
             if maps:
                 levels = best_scales(regions, [found.size for found in maps])
                 regions, levels = regions[np.argsort(levels, kind="stable")], np.sort(levels)
-                pooled = self._pooled(maps, regions, levels)
+                pooled = partial(self._pooled, maps, regions, levels)
             else:
-                pooled = self._warped(np.asarray(image), regions)
-            parts = [
-                {name: tensor.numpy(force=True) for name, tensor in self.judge(pool5).items()}
-                for pool5 in pooled
-            ]
+                pooled = partial(self._warped, np.asarray(image), regions)
+            parts = self.batch.run(
+                lambda count: [
+                    {name: tensor.numpy(force=True) for name, tensor in self.judge(pool5).items()}
+                    for pool5 in pooled(count)
+                ]
+            )
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         require_finite(columns)
         return {name: array[:count] for name, array in ({"regions": regions} | columns).items()}
@@ -86,16 +94,16 @@ class PaperDescriber(nn.Module):
         return [stored_map(image, i) for i in scales]
 
     def _pooled(
-        self, maps: list[Scaled], regions: np.ndarray, levels: np.ndarray
+        self, maps: list[Scaled], regions: np.ndarray, levels: np.ndarray, count: int
     ) -> Iterator[Tensor]:
         for level, found in enumerate(maps):
             chosen = regions[levels == level]
-            for start in range(0, len(chosen), REGIONS_AT_ONCE):
-                yield self.network.pool_map(found, chosen[start : start + REGIONS_AT_ONCE])
+            for start in range(0, len(chosen), count):
+                yield self.network.pool_map(found, chosen[start : start + count])
 
-    def _warped(self, image: np.ndarray, regions: np.ndarray) -> Iterator[Tensor]:
+    def _warped(self, image: np.ndarray, regions: np.ndarray, count: int) -> Iterator[Tensor]:
         maps = self.network.maps
-        image, count = scaled_image(image, maps, 0), warps_at_once(maps.warp_size, self.hardware)
+        image = scaled_image(image, maps, 0)
         for start in range(0, len(regions), count):
             warped = warp(image, regions[start : start + count], maps.warp_size, maps.context)
             yield self.network.pool_warped(warped)

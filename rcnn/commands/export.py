@@ -47,7 +47,6 @@ def command(model: Path, output: Path, weights: str | None) -> None:
         raise InputError(f"--output {output} must end in .onnx; name another file.")
 
     from rcnn.commands.outputs import output_file
-    from rcnn.detector import model_file, open_backbone, project_weights
     from rcnn.pipeline.detection.describing import Describer
     from rcnn.pipeline.detection.model import Model
     from rcnn.pipeline.detection.rules import PaperRules
@@ -56,14 +55,19 @@ def command(model: Path, output: Path, weights: str | None) -> None:
     from rcnn.pipeline.exporting.leaving_out import left_out
     from rcnn.pipeline.files import write_bytes
     from rcnn.pipeline.networks.device import choose_hardware
+    from rcnn.pipeline.networks.weights import weights_trained_on
     from rcnn.pipeline.papers.describing import PaperDescriber
+    from rcnn.pipeline.predicting.finding import open_backbone
+    from rcnn.project.locating import model_file, project_weights
 
     file = model_file(model)
     target = output_file(output, [file], EARLIER_EXPORT)
     loaded, hardware = Model.load(file), choose_hardware("cpu", "float32")
     about, arrays, rules = loaded.description, loaded.network_weights(), loaded.description.regions
     if not isinstance(rules, PaperRules):
-        backbone = open_backbone(about.backbone, weights or project_weights(file), hardware)
+        wanted, location = about.backbone, weights or project_weights(file)
+        found = weights_trained_on(wanted.name, wanted.sha256, location)
+        backbone = open_backbone(wanted, found, hardware)
         describe = partial(frugal.describe, backbone, Describer(arrays, rules, hardware))
     elif rules.architecture.rpn:
         describe = partial(papers.describe, PaperDescriber(arrays, rules, hardware))

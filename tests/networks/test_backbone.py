@@ -44,7 +44,7 @@ def test_batches_keep_the_order_and_the_values(backbone_weights):
     )
     images = [PHOTO[i * 20 :, : 200 if i % 3 else 600] for i in range(11)]
     singles = list(backbone.stream(lambda image: image, images))
-    backbone.batch_size = 2  # the path of an accelerator
+    backbone.batch.size = 2  # the path of an accelerator
     for single, batched in zip(singles, backbone.stream(lambda i: i, images), strict=True):
         assert np.abs(single.codes.astype(int) - batched.codes).max() <= 1
 
@@ -55,7 +55,7 @@ def test_each_cell_of_a_tiled_map_comes_from_its_own_pixels(backbone_weights, mo
     monkeypatch.setattr(backbone, "model", lambda tiles: tiles[:, ::14, ::14].repeat(1, 1, 1, 384))
     resized = backbone.resize(PHOTO)
     assert [axis.tiles for axis in resized.grid] == [2, 3]
-    for backbone.batch_size in 1, 4:
+    for backbone.batch.size in 1, 4:
         found = backbone(PHOTO)
         assert np.abs((found.codes * found.steps)[..., :3] - resized.pixels[::14, ::14]).max() < 1.1
 
@@ -70,8 +70,8 @@ def test_weights_that_cannot_be_had_get_one_sentence(tmp_path, monkeypatch):
     def offline(*_):
         raise ConnectionError
 
-    monkeypatch.setattr(weights, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(weights, "hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(InputError, match=r"could not be downloaded.*maps\.weights"):
         weights.find_weights(NAME, None)
     with pytest.raises(InputError, match="There are no weights at"):

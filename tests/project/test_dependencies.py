@@ -17,11 +17,11 @@ from tests.project.test_methods import train
 
 ROOT = Path(__file__).parents[2]
 # These choose where and on what a stage runs. Images read from data.path are checked by hash.
-NOT_RESULTS = ["device", "store", "data.path"]
+NOT_RESULTS = ["device", "store", "cluster", "data.path"]
 
 # Runs a stage with every parameter that it does not declare removed, and lists its modules.
 STRIPPED = """
-import os, runpy, sys
+import runpy, sys
 from rcnn.project import runner
 
 def strip(block, prefix, kept):
@@ -37,13 +37,12 @@ settings = strip(runner.read_settings(runner.HERE).model_copy(deep=True), "", ke
 runner.warn_of_hours = lambda *_: None  # it only prints
 runner.read_settings = lambda _: settings
 sys.argv[1:] = ["stage", name]
-os._exit = sys.exit
 try:
     runpy.run_module("rcnn", run_name="__main__")
 finally:
     with open("modules.txt", "w") as file:
         for key, module in list(sys.modules.items()):
-            if key == "torch" or key.split(".")[0] == "rcnn":
+            if key in ("torch", "ray") or key.split(".")[0] == "rcnn":
                 print(module.__file__ if key != "torch" else key, file=file)
 """
 
