@@ -35,6 +35,7 @@ frugal_rcnn:  # The default method, by stage.
     learning_rate: auto  # at its peak; auto follows quality
     weight_decay: 1.0  # decoupled, as in AdamW
     seed: 0  # of the first weights, the order and the augmentation
+    start: null  # a model to go on from, in fewer steps; see train --warm
   features:  # The regions that are scored.
     regions: both  # their source (both | rpn | selective_search)
     rpn_boxes: auto  # per image; auto follows how crowded the training images are

@@ -1,3 +1,4 @@
 dataset: []
 proposals: []
 maps: []
+finetune: []

@@ -51,7 +51,8 @@ def against_bare(
 ) -> list[dict[str, str | float]]:
     """A row for each of the CPU's precisions: `seconds` over the backbone's time for `images`."""
     rows: list[dict[str, str | float]] = []
-    for hardware in dict.fromkeys([choose_hardware("cpu", "float32"), choose_hardware("cpu")]):
+    for dtype in dict.fromkeys([torch.float32, choose_hardware("cpu").dtype]):
+        hardware = Hardware(torch.device("cpu"), dtype)
         bare = images * bare_seconds(settings, records, resolution, hardware)
         cells = {"Its seconds": bare, "Ours": seconds, "Ours over it": seconds / bare}
         rows.append({"Bare backbone": str(hardware), "Images": images, **cells})

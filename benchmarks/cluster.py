@@ -1,15 +1,12 @@
-"""Time the same predictions on one and on two one-core Ray nodes, and compare the results.
+"""The same predictions on one and on two one-core Ray nodes."""
 
-python -m benchmarks.cluster MODEL IMAGES
-"""
-
-import argparse
 import os
 import secrets
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext, suppress
+from importlib.util import find_spec
 from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,11 +14,13 @@ from unittest import mock
 
 import psutil
 
+from benchmarks.bench import Bench, Skipped
+from benchmarks.tables import Table
 from rcnn.commands.detecting import detection_job
 from rcnn.pipeline.cluster.address import Address
 from rcnn.pipeline.cluster.connecting import LOOPBACK_ONLY, NO_STATISTICS
 from rcnn.pipeline.cluster.teams import hire
-from rcnn.pipeline.data.images import find_images
+from rcnn.pipeline.parallel import core_count
 
 HOST = "127.0.0.1"
 QUICK_CHECKS = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 300}  # for dead nodes
@@ -110,14 +109,13 @@ class Timing(NamedTuple):
     work: float  # seconds for the images
 
 
-def compare(model: Path, images: Path, count: int = 200) -> tuple[Timing, Timing]:
-    """The times of `count` images on one node and on two. Different results are an error.
+def compare(model: Path, files: list[Path]) -> tuple[Timing, Timing]:
+    """The times of the images on one node and on two. Different results are an error.
 
     The driver and Ray's own processes share the nodes' cores, so one node has no spare core.
     """
     if len(cores := sorted(os.sched_getaffinity(0))[:2]) < 2:
         raise RuntimeError("Two nodes need two cores.")
-    files = [file.absolute() for file in islice(cycle(find_images([images])), count)]
     job = detection_job(model, files, thresholds=[(None, 0)], device="cpu")
     inputs, timings, outputs = [(file, None) for file in files], [], []
     with loopback_cluster() as cluster:
@@ -150,18 +148,19 @@ def _pinned(cores: set[int]) -> Iterator[None]:
         os.sched_setaffinity(0, usual)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="a project, or its model file")
-    parser.add_argument("images", type=Path, help="a folder; its images are repeated if too few")
-    parser.add_argument("--count", type=int, default=200)
-    options = parser.parse_args()
-    one, two = compare(options.model, options.images, options.count)
-    print("| Nodes | Start, s | Work, s | Images a second |\n|---|---|---|---|")
-    for nodes, (start, work) in enumerate((one, two), start=1):
-        print(f"| {nodes} | {start:.1f} | {work:.1f} | {options.count / work:.1f} |")
-    print(f"\nTwo nodes have {one.work / two.work:.2f}x the speed, and the same results.")
-
-
-if __name__ == "__main__":
-    main()
+def run(bench: Bench) -> Iterator[Table]:
+    if not find_spec("ray") or core_count() < 2:
+        raise Skipped("it needs Ray and two cores.")
+    files = [example.file for example in bench.test_examples(200)]
+    timings = compare(bench.cold().project, files)
+    rows = [
+        {
+            "Nodes": nodes,
+            "Start, seconds": start,
+            "Work, seconds": work,
+            "Images a second": len(files) / work,
+            "Over one node": timings[0].work / work,
+        }
+        for nodes, (start, work) in enumerate(timings, start=1)
+    ]
+    yield Table("Ray nodes", rows, f"{len(files)} images, with the same detections on both.")

@@ -34,6 +34,8 @@ DEFAULT = [
 PARTS = [
     *DEFAULT,
     "quality",
+    "engines",
+    "cluster",
     "methods",
     "features",
     "scales",

@@ -25,7 +25,7 @@ def run(settings: Settings) -> None:
     options, train = settings.chosen.detect, Split.load(paths.TRAIN_LABELS)
     files = paths.NETWORK, paths.FACTORS, paths.SVMS, paths.REGRESSORS
     network, factors, svms, regressors = (unpack(file.read_bytes()) for file in files)
-    arrays = with_factors(network, factors)
+    arrays = with_factors(network, factors) | unpack(paths.TAUGHT.read_bytes())
     if isinstance(options, FrugalDetect):
         arrays["classifier"] = blend(svms["weights"], head_classifier(network), options.head_share)
         with_ridge = own_offsets = True

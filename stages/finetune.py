@@ -3,12 +3,17 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
+
+import numpy as np
 
 from rcnn.pipeline.arrays import Arrays, pack, unpack
 from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.data.labels import Split
+from rcnn.pipeline.data.problems import plural
 from rcnn.pipeline.data.records import load_records, read_record
+from rcnn.pipeline.detection.model import TAUGHT, Model
 from rcnn.pipeline.detection.rules import Architecture, BackboneIdentity
 from rcnn.pipeline.disk import require_space
 from rcnn.pipeline.errors import InputError
@@ -16,9 +21,10 @@ from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import digest, file_digest
 from rcnn.pipeline.hdf5 import read_hdf5, read_shape
 from rcnn.pipeline.learning.examples import examples
-from rcnn.pipeline.learning.fitting import choose, fit_steps
+from rcnn.pipeline.learning.fitting import Fitted, choose, fit_steps
 from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.learning.loss_curve import split_off
+from rcnn.pipeline.learning.warming import Start, marks, obstacle, start_from
 from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.resolution import views
@@ -38,9 +44,10 @@ WHITENED_SHARE = 0.75  # of a cached map's size: 896 bytes a cell for 1,200
 Plan = tuple[Callable[[Hardware, Checkpoint], Arrays], object, float, float]
 
 
-def run(settings: Settings) -> None:
+def run(settings: Settings) -> list[Path]:
     train, proposals = Split.load(paths.TRAIN_LABELS), Table(paths.PROPOSALS)
-    records = {r.sha256: r for r in load_records(paths.IMAGES) if r.name in train.objects}
+    everything = load_records(paths.IMAGES)
+    records = {r.sha256: r for r in everything if r.name in train.objects}
     lessons = Lessons(
         examples(records.values(), train),
         len(train.classes),
@@ -51,16 +58,24 @@ def run(settings: Settings) -> None:
     maps = [file for key in sorted(records) if (file := paths.map_file(key)).exists()]
     method, hardware = settings.chosen, choose_hardware(settings.device, settings.precision)
     paths.FINETUNE.mkdir(parents=True, exist_ok=True)
-    plan = (
-        _paper(method, lessons) if isinstance(method, Paper) else _frugal(settings, lessons, maps)
-    )
+    sources, record = [], {}
+    if isinstance(method, Paper):
+        plan = _paper(method, lessons)
+    else:
+        sources = [Path(named).expanduser() for named in [method.finetune.start] if named]
+        held_out = {r.sha256 for r in everything} - set(records)
+        start = _start(sources[0], lessons, train.classes, held_out) if sources else None
+        plan = _frugal(settings, lessons, maps, start)
+        seen = [marks(lessons.examples, train.classes), *([start.taught] if start else [])]
+        record = {TAUGHT: np.unique(np.vstack(seen), axis=0)}
     learn, choices, scratch_bytes, weight_bytes = plan
 
     # The recipe holds no names and no test image, so changing those costs no training.
     taught = [
         digest(e.sha256, vars(e.objects), lessons.searched(e.sha256)) for e in lessons.examples
     ]
-    recipe = [method.finetune.model_dump(), choices, lessons.classes, hardware.identity(), taught]
+    options = method.finetune.model_dump(exclude={"start"})
+    recipe = [options, choices, lessons.classes, hardware.identity(), taught]
     recipe += thread_map(file_digest, [paths.BACKBONE, *maps])
     shelf = Shelf(store_folder(settings.store), "training", [run], NETWORK_LIBRARIES, recipe)
     if (network := shelf.get(RESULT)) is None:
@@ -73,18 +88,35 @@ def run(settings: Settings) -> None:
     weights, losses = split_off(unpack(network))
     write_bytes(paths.NETWORK, pack(weights))
     write_bytes(paths.LOSSES, pack(losses))
+    write_bytes(paths.TAUGHT, pack(record))
+    return sources
 
 
-def _frugal(settings: Settings, lessons: Lessons, maps: list[Path]) -> Plan:
+def _start(file: Path, lessons: Lessons, classes: list[str], held_out: set[str]) -> Start | None:
+    model = Model.load(file)
+    backbone = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes())
+    if reason := obstacle(model, backbone, held_out):
+        print(f"finetune.start is not used, since {file} {reason}. Training starts anew.")
+        return None
+    start = start_from(model, lessons.examples, classes)
+    news = plural(int(start.is_news.sum()), "new or changed image")
+    print(f"Going on from {file}, with {news}. With finetune.start at null, training starts anew.")
+    return start
+
+
+def _frugal(settings: Settings, lessons: Lessons, maps: list[Path], start: Start | None) -> Plan:
     from rcnn.pipeline.learning.finetune import finetune
 
     options, preset = settings.frugal_rcnn.finetune, PRESETS[settings.quality]
     shown = sum(views(math.prod(read_shape(file, "codes")[:2])) for file in maps)
     boxes = sum(int((~example.objects.difficult).sum()) for example in lessons.examples)
-    steps = choose("finetune.steps", options.steps, fit_steps(shown, boxes, settings.quality))
+    usual = fit_steps(shown, boxes, settings.quality)
+    fitted = Fitted(start.steps(usual.value), f"to go on, of {usual.value:,}") if start else usual
+    steps = choose("finetune.steps", options.steps, fitted)
     scratch = WHITENED_SHARE * sum(file.stat().st_size for file in maps)
-    learn = partial(finetune, lessons, options, preset, steps, paths.FINETUNE)
-    return learn, [steps, preset], scratch, HEAD_BYTES
+    learn = partial(finetune, lessons, options, preset, steps, paths.FINETUNE, start=start)
+    earlier = start and [sha256(pack(start.weights)).hexdigest(), start.rows, start.is_news]
+    return learn, [steps, preset, earlier], scratch, HEAD_BYTES
 
 
 def _paper(method: Paper, lessons: Lessons) -> Plan:

@@ -14,6 +14,7 @@ BACKBONE = MAPS / "backbone.json"
 FINETUNE = Path("cache/finetune")
 NETWORK = FINETUNE / "network.safetensors"
 LOSSES = FINETUNE / "losses.safetensors"
+TAUGHT = FINETUNE / "taught.safetensors"
 ARCHITECTURE = FINETUNE / "architecture.json"  # of a paper's network
 FEATURES = Path("cache/features")
 TRAIN_FEATURES = FEATURES / "train.h5"

@@ -25,6 +25,7 @@ from rcnn.pipeline.settings.shared import Proposals
 
 FORMAT = 1
 NETWORK = ("whitening.", "network.")
+TAUGHT = "taught"  # hashes of the images that the default method's network has learned from
 
 
 class Version(BaseModel):
@@ -48,7 +49,7 @@ class Description(Version):
 @dataclass(frozen=True)
 class Model:
     description: Description
-    arrays: Arrays  # those named as in NETWORK, and any `classifier` and `regressors`
+    arrays: Arrays  # those named as in NETWORK, and any `classifier`, `regressors` and TAUGHT
 
     def network_weights(self) -> Arrays:
         return {key: array for key, array in self.arrays.items() if key.startswith(NETWORK)}

@@ -27,6 +27,7 @@ from rcnn.pipeline.learning.lessons import Lessons, diverged, showing
 from rcnn.pipeline.learning.loss_curve import LossCurve
 from rcnn.pipeline.learning.losses import head_loss, rpn_loss
 from rcnn.pipeline.learning.optimiser import Learner
+from rcnn.pipeline.learning.warming import RATE_SHARE, Start
 from rcnn.pipeline.learning.windows import boxes_within, draw_window, objects_within
 from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.pipeline.networks.network import Network
@@ -46,6 +47,7 @@ def finetune(
     scratch: Path,
     hardware: Hardware,
     checkpoint: Checkpoint,
+    start: Start | None = None,
 ) -> Arrays:
     """The float32 weights of `Whitening` and `Network`, under "whitening." and "network.", and the
     `LossCurve`."""
@@ -55,10 +57,16 @@ def finetune(
         return FeatureMap(**lessons.maps(key))
 
     with torch_threads(1):
-        random = np.random.default_rng(settings.seed)
-        sample = random.permutation(hashes)[:SAMPLE_IMAGES]
         whitening = Whitening(len(feature_map(hashes[0]).steps))
-        whitening.fit(map(feature_map, sample), len(sample), random)
+        if start:
+            names = whitening.state_dict()
+            whitening.load_state_dict(
+                {k: torch.tensor(start.weights[f"whitening.{k}"]) for k in names}
+            )
+        else:
+            random = np.random.default_rng(settings.seed)
+            sample = random.permutation(hashes)[:SAMPLE_IMAGES]
+            whitening.fit(thread_map(feature_map, sample), len(sample), random)
         weights = {f"whitening.{k}": v.numpy() for k, v in whitening.state_dict().items()}
         whitening.to(hardware.device, hardware.dtype)
 
@@ -71,8 +79,19 @@ def finetune(
         room = hardware.spare_bytes()
         whitened = progress(thread_map(whiten, hashes), "Whitening", len(hashes))
         with closing(Inputs(whitened, scratch, room)) as inputs:
-            trained = Trainer(lessons, inputs, settings, preset, steps, hardware).run(checkpoint)
-    return weights | trained
+            trainer = Trainer(lessons, inputs, settings, preset, steps, hardware, start)
+            return weights | trainer.run(checkpoint)
+
+
+def _first_network(classes: int, preset: Preset, seed: int, start: Start | None) -> Network:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        if not start:
+            return Network(classes, preset.blocks, preset.bins)
+        network = Network.shaped_like(start.weights, classes)
+    weights = start.network({name: value.numpy() for name, value in network.state_dict().items()})
+    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    return network
 
 
 class Trainer:
@@ -84,19 +103,21 @@ class Trainer:
         preset: Preset,
         steps: int,
         hardware: Hardware,
+        start: Start | None,
     ) -> None:
         self.lessons, self.inputs, self.settings = lessons, inputs, settings
         self.preset = preset
-        self.rate = (
-            preset.learning_rate if settings.learning_rate == "auto" else settings.learning_rate
-        )
+        usual = preset.learning_rate * (RATE_SHARE if start else 1)
+        self.rate = usual if settings.learning_rate == "auto" else settings.learning_rate
         self.steps, self.curve = steps, LossCurve(steps)
         counts = [views(math.prod(inputs.shape(i))) for i in range(len(lessons.examples))]
         self.shown = np.repeat(np.arange(len(counts)), counts)  # the examples of an epoch
+        if start:
+            random = np.random.default_rng(settings.seed)
+            self.shown = start.schedule(self.shown, steps * BATCH, random)
         self.usual_count = sum(np.sum(~e.objects.difficult) for e in lessons.examples) / sum(counts)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(settings.seed)
-            self.network = Network(lessons.classes, preset.blocks, preset.bins).to(hardware.device)
+        self.network = _first_network(lessons.classes, preset, settings.seed, start)
+        self.network.to(hardware.device)
         originals = {name: value.clone() for name, value in self.network.state_dict().items()}
         self.network.to(hardware.dtype)
         hidden = set(self.network.hidden_matrices())

@@ -85,6 +85,8 @@ class Dinov2(nn.Module):
 
         self.width, registers = SHAPES[name]
         places, prefix = get("pos_embed")[0], get("cls_token")[0]
+        if ("reg_token" in weights) != bool(registers) or len(prefix.T) != self.width:
+            raise KeyError(name)
         if registers:
             prefix = torch.cat([prefix, get("reg_token")[0]])
         else:

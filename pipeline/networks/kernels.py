@@ -8,8 +8,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import float32, int32, uint32
 from numba.extending import intrinsic
+from numpy import float32, int32, uint32
 
 LAYER_NORM_EPSILON = 1e-6
 MAX_LEVEL = 255
@@ -25,26 +25,26 @@ kernel = numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 inline = numba.njit(inline="always", fastmath=True, error_model="numpy")
 
 
-@intrinsic
-def _as_float(_: Any, bits: Any) -> Any:
-    return float32(uint32), lambda c, build, _, args: build.bitcast(
-        *args, c.get_value_type(float32)
-    )
+def _bit_cast(source: Any, target: Any) -> Any:
+    """A function for kernels that takes the bits of one type as another's."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.bitcast(*arguments, context.get_value_type(target))
+
+    return intrinsic(lambda context, value: (target(source), generate))
 
 
-@intrinsic
-def _as_bits(_: Any, value: Any) -> Any:
-    return uint32(float32), lambda c, build, _, args: build.bitcast(*args, c.get_value_type(uint32))
+_as_float, _as_bits = _bit_cast(numba.uint32, numba.float32), _bit_cast(numba.float32, numba.uint32)
 
 
 @inline
-def from_bfloat16(bits: Any) -> Any:
+def _from_bfloat16(bits: Any) -> Any:
     """numpy has no such type, so its arrays are of uint16: a float32's upper half."""
     return _as_float(uint32(uint32(bits) << 16))
 
 
 @inline
-def to_bfloat16(value: Any) -> Any:
+def _to_bfloat16(value: Any) -> Any:
     return uint32(_as_bits(value) + uint32(0x8000)) >> 16
 
 
@@ -127,10 +127,10 @@ def exponentiate(scores: np.ndarray, totals: np.ndarray) -> None:
     for i in range(len(scores)):
         row, most, total = scores[i], int32(-(2**31)), float32(0)
         for j in range(len(row)):
-            most = max(most, _ordered(_as_bits(from_bfloat16(row[j]))))
+            most = max(most, _ordered(_as_bits(_from_bfloat16(row[j]))))
         top = _as_float(uint32(_ordered(most)))
         for j in range(len(row)):
-            weight = _exp2((from_bfloat16(row[j]) - top) * float32(LOG2_E))
-            row[j] = to_bfloat16(weight)
+            weight = _exp2((_from_bfloat16(row[j]) - top) * float32(LOG2_E))
+            row[j] = _to_bfloat16(weight)
             total += weight
         totals[i] = total

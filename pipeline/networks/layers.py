@@ -49,7 +49,8 @@ class IntegerDense(nn.Module):
         super().__init__()
         self.steps = weight.abs().amax(dim=1).clamp_(min=1e-20) / MAX_WEIGHT
         levels = (weight / self.steps[:, None]).round_()
-        self.sums, self.zeros = levels.sum(dim=1) * self.steps, torch.zeros(len(bias), dtype=int)
+        self.sums = levels.sum(dim=1) * self.steps
+        self.zeros = torch.zeros(len(bias), dtype=torch.int64)
         self.packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), None)
         self.bias, self.first = bias, first
 

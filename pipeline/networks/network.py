@@ -140,11 +140,11 @@ class Network(nn.Module):
             self.refine.bias[:] = 0
 
     @staticmethod
-    def shaped_like(weights: Arrays) -> "Network":
-        """An untrained one that can take these weights, which are named under "network."."""
+    def shaped_like(weights: Arrays, classes: int | None = None) -> "Network":
+        """An untrained one like these weights, named under "network.", unless in `classes`."""
         blocks = sum(name.endswith(".kernel.bias") for name in weights)
         bins = math.isqrt(weights["network.from_bins.weight"].shape[1] // (POOLED + EDGES))
-        return Network(len(weights["network.classify.bias"]), blocks, bins)
+        return Network(classes or len(weights["network.classify.bias"]), blocks, bins)
 
     def hidden_matrices(self) -> list[Tensor]:
         """The weights between wide layers, as against the outputs', the biases and the norms."""

@@ -80,6 +80,7 @@ class Finetune(Block):
     )
     weight_decay: float = setting(1.0, "decoupled, as in AdamW", ge=0, le=100)
     seed: Seed = setting(0, "of the first weights, the order and the augmentation")
+    start: Name | None = setting(None, "a model to go on from, in fewer steps; see train --warm")
 
 
 class Features(Block):

@@ -9,8 +9,18 @@ from rcnn.commands.init import project_options, set_up
 
 @click.command("train")
 @project_options
+@click.option(
+    "--warm",
+    is_flag=True,
+    help="From now on, go on from the present model's network, which is quicker than training a "
+    "new one. -S frugal_rcnn.finetune.start=null ends that.",
+)
 def command(
-    data: Path | None, project: Path | None, params: Path | None, assignments: tuple[str, ...]
+    data: Path | None,
+    project: Path | None,
+    params: Path | None,
+    assignments: tuple[str, ...],
+    warm: bool,
 ) -> None:
     """Train and evaluate a detector, redoing only what has changed.
 
@@ -20,6 +30,10 @@ def command(
     from rcnn.project.reproducing import reproduce, summary
 
     with set_up(data, project, params, assignments, read_data=False) as folder:
+        if warm:
+            from rcnn.project.warming import set_start
+
+            set_start(folder)
         if not reproduce(folder):
             raise click.exceptions.Exit(1)
         click.echo(summary(folder))

@@ -57,6 +57,7 @@ STAGES = {
         ],
         [*_TRAINING, paths.PROPOSALS, paths.MAPS],
         [paths.FINETUNE],
+        watches=True,
     ),
     "features": Stage(
         [*_block("features"), "precision"],
@@ -74,6 +75,7 @@ STAGES = {
         [
             *(*_TRAINING, paths.BACKBONE, paths.NETWORK, paths.FACTORS, paths.REGION_RULES),
             *(paths.TEST_FEATURES, paths.SVMS, paths.REGRESSORS, paths.CALIBRATION_LABELS),
+            paths.TAUGHT,
         ],
         [paths.DETECTIONS, paths.MODEL],
     ),

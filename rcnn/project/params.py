@@ -13,7 +13,8 @@ from rcnn.project.schema import default_text, schemas, unknown_key, validate
 from rcnn.project.watching import as_dependency
 
 FILE = "params.yaml"
-PATH_KEYS = ("data.path", "store", ".maps.weights", ".proposals.file")  # how such keys end
+# How the keys of paths end.
+PATH_KEYS = ("data.path", "store", ".maps.weights", ".proposals.file", ".finetune.start")
 TEXT_KEYS = (*PATH_KEYS, "data.train", "data.test")
 
 

@@ -119,7 +119,7 @@ def _refuse_foreign_files(project: Path) -> None:
 
 
 def _named_files(project: Path, settings: Settings) -> Iterator[tuple[str, list[Path]]]:
-    """The files that the settings name for the `proposals` and `maps` stages, which must exist."""
+    """The files that the settings name for each stage, which must exist."""
     named, maps = settings.chosen.proposals.file, settings.chosen.maps
     boxes = [project / Path(named).expanduser()] if named else []
     if boxes and not boxes[0].is_file():
@@ -131,6 +131,15 @@ def _named_files(project: Path, settings: Settings) -> Iterator[tuple[str, list[
 
         weights = [find_weights(settings.backbone, str(project / Path(maps.weights).expanduser()))]
     yield "maps", weights
+    start = settings.frugal_rcnn.finetune.start if settings.method == "frugal_rcnn" else None
+    models = [project / Path(start).expanduser()] if start else []
+    if models and not models[0].is_file():
+        raise InputError(
+            f"frugal_rcnn.finetune.start: there is no file {models[0]}; set it to null."
+        )
+    if models and models[0].resolve() == (project / paths.MODEL).resolve():
+        raise InputError("frugal_rcnn.finetune.start: training replaces that model; use --warm.")
+    yield "finetune", models
 
 
 def _stored_data(project: Path) -> object:

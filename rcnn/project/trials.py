@@ -11,6 +11,7 @@ from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import load_records, save_records
 from rcnn.pipeline.detection.saving import load_detections
 from rcnn.pipeline.evaluation.metrics import evaluate
+from rcnn.pipeline.settings.frugal import FrugalRcnn
 from rcnn.project.params import project_store, read_settings
 from rcnn.stages import bbox, detect, features, finetune, paths, svm
 
@@ -34,6 +35,9 @@ def trial(
     if weights := method.maps.weights:
         maps = method.maps.model_copy(update={"weights": str(project / Path(weights).expanduser())})
         method = method.model_copy(update={"maps": maps})
+    if isinstance(method, FrugalRcnn):  # an earlier model has seen the images left out
+        anew = method.finetune.model_copy(update={"start": None})
+        method = method.model_copy(update={"finetune": anew})
     moved = {"data": data, "store": str(project_store(project)), settings.method: method}
 
     shutil.rmtree(folder, ignore_errors=True)  # a killed trial's

@@ -17,7 +17,7 @@ from rcnn.pipeline.learning import finetune
 from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.learning.loss_curve import split_off
-from rcnn.pipeline.networks.device import choose_hardware
+from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.settings.frugal import PRESETS, Finetune
 from rcnn.pipeline.store import Shelf
 from tests.learning.regions import objects, random_boxes
@@ -100,6 +100,12 @@ def test_neither_cores_nor_interruptions_change_the_weights(tmp_path, monkeypatc
         train(tmp_path, 8, saved=saved)
     assert pack(train(tmp_path, 8, saved=saved)) == expected
     assert draws.count(19) == 1, "finished steps are not repeated"
+
+
+def test_maps_held_on_the_device_teach_the_same(tmp_path, monkeypatch):
+    expected = pack(train(tmp_path, 12))
+    monkeypatch.setattr(Hardware, "spare_bytes", lambda _: 10**6)  # about half of them
+    assert pack(train(tmp_path, 12)) == expected
 
 
 @pytest.mark.parametrize(

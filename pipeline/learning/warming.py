@@ -1,0 +1,80 @@
+"""Going on from an earlier model's network, instead of training a new one."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rcnn.pipeline.arrays import Arrays
+from rcnn.pipeline.detection.model import TAUGHT, Model
+from rcnn.pipeline.detection.rules import BackboneIdentity
+from rcnn.pipeline.fingerprint import digest
+from rcnn.pipeline.learning.examples import Example
+
+MARK_DIGITS = 15  # of a hash; they fit an int64
+LEAST_SHARE = 0.1  # of the usual steps; more, the more of the images are news
+MIN_STEPS = 40
+RATE_SHARE = 0.3  # of the usual learning rate
+NEWS_SHOWINGS = 6  # of each image that is news, unless that would crowd out the others
+MAX_NEWS_SHARE = 0.5  # of all showings
+
+
+@dataclass(frozen=True)
+class Start:
+    """An earlier network, and which of the examples are news to it."""
+
+    weights: Arrays
+    rows: list[int | None]  # each class's in its last layer, if it has one
+    is_news: np.ndarray  # (examples,) bool
+    taught: np.ndarray  # see `marks`
+
+    def steps(self, usual: int) -> int:
+        share = LEAST_SHARE + 2 * self.is_news.mean()
+        return min(usual, max(MIN_STEPS, round(share * usual)))
+
+    def schedule(self, shown: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+        """`count` examples to show, from the usual epoch's: the news often, and others between."""
+        news = random.permutation(shown[self.is_news[shown]])
+        often = np.resize(news, min(NEWS_SHOWINGS * len(news), int(MAX_NEWS_SHARE * count)))
+        return np.concatenate([often, np.resize(random.permutation(shown), count - len(often))])
+
+    def network(self, untrained: Arrays) -> Arrays:
+        """`untrained`, with all that the earlier network has learned; neither has a prefix."""
+        weights = {name: self.weights[f"network.{name}"] for name in untrained}
+        for name in "classify.weight", "classify.bias":
+            pairs = zip(self.rows, untrained[name], strict=True)
+            weights[name] = np.stack([new if i is None else weights[name][i] for i, new in pairs])
+        return weights
+
+
+def marks(examples: Sequence[Example], classes: list[str]) -> np.ndarray:
+    """A short hash of each image and one of its labels, shape (n, 2)."""
+
+    def labels(example: Example) -> str:
+        objects = example.objects
+        return digest(objects.boxes, [classes[i] for i in objects.labels], objects.difficult)
+
+    return np.array([[_short(e.sha256), _short(labels(e))] for e in examples], np.int64)
+
+
+def obstacle(model: Model, backbone: BackboneIdentity, held_out: Collection[str]) -> str | None:
+    """Why training cannot go on from a model; `held_out` are the hashes of the other images."""
+    if TAUGHT not in model.arrays:
+        return "does not record its training images"
+    if model.description.backbone != backbone:
+        return "has another backbone or resolution"
+    if np.isin(list(map(_short, held_out)), model.arrays[TAUGHT][:, 0]).any():
+        return "was trained on images that are now tested on or set aside"
+    return None
+
+
+def start_from(model: Model, examples: Sequence[Example], classes: list[str]) -> Start:
+    known = {name: row for row, name in enumerate(model.description.classes)}
+    taught = set(map(tuple, model.arrays[TAUGHT].tolist()))
+    is_news = [tuple(mark) not in taught for mark in marks(examples, classes).tolist()]
+    rows = list(map(known.get, classes))
+    return Start(model.network_weights(), rows, np.array(is_news), model.arrays[TAUGHT])
+
+
+def _short(hexadecimal: str) -> int:
+    return int(hexadecimal[:MARK_DIGITS], 16)
