@@ -7,8 +7,9 @@ from benchmarks.bench import Bench
 from benchmarks.editing import editable
 from benchmarks.examples import Label, write_dataset
 from benchmarks.running import Run
-from benchmarks.tables import Cell, Table
+from benchmarks.tables import Cell, Table, accuracy
 from rcnn.pipeline.data.labels import Split
+from rcnn.pipeline.files import read_json
 from rcnn.stages import paths
 
 ADDED = 20
@@ -37,22 +38,24 @@ def run(bench: Bench) -> Iterator[Table]:
     )
     with editable(bench) as (project, data):
 
-        def rerun(title: str, *settings: str) -> dict[str, Cell]:
-            again = Run(project, settings=[f"{method}.{setting}" for setting in settings]).wait()
+        def rerun(title: str, *settings: str, warm: bool = False) -> dict[str, Cell]:
+            assignments = [f"{method}.{setting}" for setting in settings]
+            again = Run(project, settings=assignments, warm=warm).wait()
             stages = ", ".join(f"{name} {time:.1f}" for name, time in again.durations().items())
             return {
                 "Change": title,
                 "Seconds": again.seconds,
                 "% of the cold run": 100 * again.seconds / cold.seconds,
+                "mAP50": accuracy(read_json(project / paths.METRICS))["mAP50"],
                 "Seconds by stage": stages or "none",
             }
 
-        def relabelled(title: str, label: Label) -> dict[str, Cell]:
+        def relabelled(title: str, label: Label, warm: bool = False) -> dict[str, Cell]:
             labels = list(train[place].labels)
             labels[number] = label
             train[place] = replace(train[place], labels=labels)
             write_dataset(data, {"train": train})
-            return rerun(title)
+            return rerun(title, warm=warm)
 
         rows = [
             rerun("Nothing"),
@@ -64,15 +67,12 @@ def run(bench: Bench) -> Iterator[Table]:
         yield Table("Reruns after a setting", rows, f"The cold run took {cold.seconds:.0f} s.")
 
         label = nudged(train[place].labels[number])
-        rows = [
-            relabelled("A box moved", label),
-            relabelled("A label's class changed", renamed(label, trained.classes)),
-        ]
-        yield Table("One label fixed", rows, "Its image is trained on, not set aside.")
-
+        rows = [relabelled("A box moved", label)]
         used = {record.name for record in bench.dataset.images}
         if spare := [example for example in bench.everything if example.name not in used][:ADDED]:
-            write_dataset(data, {"train": train + spare})
-            yield Table("Images added", [rerun(f"{len(spare)} training images added")])
-        else:
-            yield Table("Images added", note="Skipped: DATA has no images outside the two splits.")
+            write_dataset(data, {"train": (train := train + spare)})
+            rows.append(rerun(f"{len(spare)} training images added"))
+        if cold.resolution:
+            label = renamed(label, trained.classes)
+            rows.append(relabelled("A label's class changed, with `--warm`", label, warm=True))
+        yield Table("Reruns after an edit", rows, "The label's image is trained on, not set aside.")

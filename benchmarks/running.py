@@ -22,7 +22,13 @@ from rcnn.stages import paths
 class Run:
     """One `rcnn train`, in a process group of its own, with the project's own store."""
 
-    def __init__(self, project: Path, data: Path | None = None, settings: Iterable[str] = ()):
+    def __init__(
+        self,
+        project: Path,
+        data: Path | None = None,
+        settings: Iterable[str] = (),
+        warm: bool = False,
+    ):
         command = [
             sys.executable,
             "-m",
@@ -30,7 +36,7 @@ class Run:
             "train",
             "--project",
             project,
-            *filter(None, [data]),
+            *filter(None, [data, warm and "--warm"]),
         ]
         self.started, self.output = time.monotonic(), ""
         self.stages: dict[str, float] = {}  # when each one that ran began

@@ -64,7 +64,7 @@ def _survey(backbone: Backbone, head: Describer, image: Array) -> Scene:
         return cells.flatten(2, 3).flatten(0, 1)
 
     def survey(codes: Tensor, steps: Tensor, cells: Tensor) -> tuple[Tensor, ...]:
-        return head.network.survey(head.whitening(codes * steps, shrink(flat(cells), side)))[:-1]
+        return head.network.survey(head.whitening(codes, steps, shrink(flat(cells), side)))[:-1]
 
     tap = trace(graph, backbone.model, lambda cells: [backbone.model(flat(cells)[None])[0]], shape)
     values = by_tiles(pixels, layout, lambda tile: tap(tile)[0])

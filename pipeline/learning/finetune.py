@@ -74,7 +74,8 @@ def finetune(
             found = feature_map(key)
             with hardware.turn():
                 cells = whitening.read(found)
-                return cells.half() if room else cells.cpu().half()
+                cells = cells if cells.dtype == torch.bfloat16 else cells.half()
+                return cells if room else cells.cpu()
 
         room = hardware.spare_bytes()
         whitened = progress(thread_map(whiten, hashes), "Whitening", len(hashes))
@@ -146,17 +147,21 @@ class Trainer:
         place, random = showing(self.settings.seed, draw, len(self.shown))
         example = self.lessons.examples[self.shown[place]]
         cells, objects, searched = self._view(self.shown[place], random)
-        dropout = self.preset.channel_dropout
-        kept = (random.random(CHANNELS) > dropout) / (1 - dropout)
-        kept[COARSE:] = 1
+        if dropout := self.preset.channel_dropout:
+            kept = (random.random(CHANNELS) > dropout) / (1 - dropout)
+            kept[COARSE:] = 1
+            cells *= torch.from_numpy(kept).to(cells.dtype).to(cells)
 
-        scene = self.network.survey(cells.mul_(torch.from_numpy(kept).to(cells.dtype).to(cells)))
-        self._check(scene.boxes.sum() + scene.logits.sum(), draw, example)
+        scene = self.network.survey(cells)
+        self._check(
+            (scene.boxes.detach().sum() + scene.logits.detach().sum()).item(), draw, example
+        )
         rpn = rpn_loss(scene, objects, self.usual_count)
         head = head_loss(self.network, scene, objects, searched, self.preset, random)
-        self._check(loss := rpn + head, draw, example)
+        self._check(rpn.value + head.value, draw, example)
         weights = [learner.weight for learner in self.learners.values()]
-        return [rpn.item(), head.item()], torch.autograd.grad(loss, weights)
+        outputs, gradients = rpn.outputs + head.outputs, rpn.gradients + head.gradients
+        return [rpn.value, head.value], torch.autograd.grad(outputs, weights, gradients)
 
     def _view(self, index: int, random: np.random.Generator) -> tuple[Tensor, Objects, np.ndarray]:
         """An example's map or a window of it, perhaps mirrored, with its objects and proposals."""
@@ -175,8 +180,8 @@ class Trainer:
             objects = replace(objects, boxes=mirror_boxes(objects.boxes, width))
         return cells, objects, searched
 
-    def _check(self, value: Tensor, draw: int, example: Example) -> None:
-        if not value.isfinite():
+    def _check(self, value: float, draw: int, example: Example) -> None:
+        if not math.isfinite(value):
             raise diverged(draw // BATCH, [example.name])
 
     def _tensors(self) -> dict[str, Tensor]:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 
 class Inputs:
-    """float16 tensors in a nameless file, which goes with the process, however that ends.
+    """16-bit tensors in a nameless file, which goes with the process, however that ends.
 
     The first ones instead stay on the device that they come from, up to `room` bytes.
     """
@@ -22,11 +22,12 @@ class Inputs:
         self.places: list[tuple[int, torch.Size]] = []
         self.held: list[Tensor] = []
         for tensor in tensors:
+            self.dtype = tensor.dtype
             self.places.append((self.file.tell(), tensor.shape))
             if (room := room - tensor.nbytes) >= 0:
                 self.held.append(tensor)
             else:
-                self.file.write(tensor.numpy(force=True).data)
+                self.file.write(tensor.view(torch.int16).numpy(force=True).data)
 
     def shape(self, index: int) -> tuple[int, int]:
         """The rows and columns of a map."""
@@ -38,12 +39,12 @@ class Inputs:
         (start, (_, columns, channels)), (left, top, right, bottom) = self.places[index], window
         if index < len(self.held):
             return self.held[index][top:bottom, left:right].clone()
-        array = np.empty((bottom - top, right - left, channels), np.float16)
+        array = np.empty((bottom - top, right - left, channels), np.int16)
         with self.lock:
             for row, run in enumerate([array] if right - left == columns else array, top):
                 self.file.seek(start + (row * columns + left) * channels * array.itemsize)
                 self.file.readinto(run.data)
-        return torch.from_numpy(array)
+        return torch.from_numpy(array).view(self.dtype)
 
     def close(self) -> None:
         self.file.close()

@@ -1,12 +1,18 @@
-"""What the RPN and the head are taught on one image. Boxes are in cells."""
+"""What the RPN and the head are taught on one image. Boxes are in cells.
+
+The losses and their gradients are numpy's work. They are many small operations, on each of which
+torch and autograd would spend ten times as long.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from rcnn.pipeline.boxes import MAX_LOG_GROWTH, area, clip, decode, pairwise_iou
 from rcnn.pipeline.data.labels import Objects
+from rcnn.pipeline.detection.calibration import sigmoid
 from rcnn.pipeline.learning.examples import MAX_PAIRS, best_match, class_overlaps
 from rcnn.pipeline.learning.fitting import JITTERED_REGIONS
 from rcnn.pipeline.networks.network import Network, Scene, cell_centres
@@ -26,20 +32,37 @@ REFINED_IOU = 0.4  # regions over this learn their object's box
 IGNORED_IOU = 0.5  # regions over this with a difficult object teach nothing
 HEAD_WEIGHT = 1 / 16  # of one region
 
+Sloped = tuple[np.ndarray, np.ndarray]  # losses, and their gradients by what the network gave
 
-def rpn_loss(scene: Scene, objects: Objects, usual_count: float) -> Tensor:
+
+class Loss(NamedTuple):
+    value: float
+    outputs: list[Tensor]  # of the network
+    gradients: list[Tensor]  # by each of those
+
+    @staticmethod
+    def of(weight: float, value: float, *pairs: tuple[Tensor, np.ndarray]) -> "Loss":
+        gradients = [torch.from_numpy(weight * array).to(output) for output, array in pairs]
+        return Loss(float(weight * value), [output for output, _ in pairs], gradients)
+
+
+def rpn_loss(scene: Scene, objects: Objects, usual_count: float) -> Loss:
     """Each object's best cells learn its box, and every cell's score learns its own box's IoU.
 
     `usual_count`, the mean number of objects in a training image, steadies the loss's scale.
     """
     centres, boxes = cell_centres(*scene.deep.shape[:2]).numpy(), objects.boxes[~objects.difficult]
     taught = boxes[: min(MAX_OBJECTS, MAX_PAIRS // len(centres))]
-    cells, owners, overlaps = assign(centres, scene.boxes.numpy(force=True), taught)
+    guesses = scene.boxes.numpy(force=True)
+    cells, owners, overlaps = assign(centres, guesses, taught)
     targets = np.zeros(len(centres), np.float32)
     targets[cells] = overlaps
-    loss = focal_losses(scene.logits, targets, 2).sum()
-    loss = loss + giou_losses(scene.boxes[cells], boxes[owners]).sum()
-    return loss * (4 / (len(cells) + CELLS_PER_OBJECT * max(usual_count, 1)))
+    focal, by_logits = focal_losses(scene.logits.numpy(force=True), targets, 2)
+    by_boxes = np.zeros_like(guesses)
+    giou, by_boxes[cells] = giou_losses(guesses[cells], boxes[owners])
+    weight = 4 / (len(cells) + CELLS_PER_OBJECT * max(usual_count, 1))
+    pairs = (scene.logits, by_logits), (scene.boxes, by_boxes)
+    return Loss.of(weight, focal.sum() + giou.sum(), *pairs)
 
 
 def assign(
@@ -69,7 +92,7 @@ def head_loss(
     searched: np.ndarray,
     preset: Preset,
     random: np.random.Generator,
-) -> Tensor:
+) -> Loss:
     """Classes and boxes, on the RPN's best regions, some `searched` ones and jittered objects."""
     counted = objects[~objects.difficult]
     regions = _sample_regions(scene, counted.boxes, searched, random)
@@ -82,12 +105,14 @@ def head_loss(
     teaches = hard < np.maximum(overlaps, IGNORED_IOU)
     by_class = class_overlaps(regions, counted, range(logits.shape[1]))
     targets = np.interp(by_class, TARGET_IOUS, (0, 1))
-    loss = focal_losses(logits, targets, 1.5)[np.flatnonzero(teaches)].sum()
+    focal, by_logits = focal_losses(logits.numpy(force=True), targets, 1.5)
     rows = np.flatnonzero(teaches & (overlaps > REFINED_IOU))
-    refined = _refined(regions[rows], offsets[rows])
-    return (
-        loss + preset.box_weight * giou_losses(refined, counted.boxes[matches[rows]]).sum()
-    ) * HEAD_WEIGHT
+    by_offsets = np.zeros_like(regions)
+    giou, by_offsets[rows] = offset_losses(
+        regions[rows], offsets.numpy(force=True)[rows], counted.boxes[matches[rows]]
+    )
+    pairs = (logits, by_logits * teaches[:, None]), (offsets, preset.box_weight * by_offsets)
+    return Loss.of(HEAD_WEIGHT, focal[teaches].sum() + preset.box_weight * giou.sum(), *pairs)
 
 
 def _sample_regions(
@@ -103,34 +128,40 @@ def _sample_regions(
     return np.vstack([others, scene.proposals(count + -(count + len(others)) % ROUNDING)])
 
 
-def _refined(regions: np.ndarray, offsets: Tensor) -> Tensor:
-    """`boxes.decode`, with a gradient."""
-    low, high = torch.from_numpy(regions).to(offsets).chunk(2, dim=1)
-    shift, growth = offsets.chunk(2, dim=1)
-    centre = (low + high) / 2 + shift * (high - low)
-    half = (high - low) / 2 * growth.clamp(max=MAX_LOG_GROWTH).exp()
-    return torch.cat([centre - half, centre + half], dim=1)
-
-
-def focal_losses(logits: Tensor, targets: np.ndarray, focus: float) -> Tensor:
+def focal_losses(logits: np.ndarray, targets: np.ndarray, focus: float) -> Sloped:
     """Quality focal loss (Li et al. 2020): cross-entropy, weighted by how far off a score is."""
-    wanted = torch.from_numpy(targets).to(logits)
-    entropy = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
-    return entropy * (logits.sigmoid() - wanted).abs() ** focus
+    scores = sigmoid(logits)
+    entropy, error = np.logaddexp(0, logits) - targets * logits, scores - targets
+    lesser = np.abs(error) ** (focus - 1)
+    slopes = error**2 + focus * entropy * scores * (1 - scores)
+    return entropy * lesser * np.abs(error), np.sign(error) * lesser * slopes
 
 
-def giou_losses(boxes: Tensor, targets: np.ndarray) -> Tensor:
-    """One minus the generalised IoU (Rezatofighi et al. 2019) of each pair, shape (n,)."""
-    low, high = boxes.chunk(2, dim=1)
-    target_low, target_high = torch.from_numpy(targets).to(boxes).chunk(2, dim=1)
-    sides = torch.stack(
-        [
-            high - low,
-            target_high - target_low,
-            (high.minimum(target_high) - low.maximum(target_low)).clamp(min=0),
-            high.maximum(target_high) - low.minimum(target_low),
-        ]
-    )
-    own, target, shared, hull = torch.mul(*sides.unbind(2))
-    union = own + target - shared
-    return 2 - shared / union - union / hull
+def giou_losses(boxes: np.ndarray, targets: np.ndarray) -> Sloped:
+    """One minus the generalised IoU (Rezatofighi et al. 2019) of each pair."""
+    low, high, target_low, target_high = boxes[:, :2], boxes[:, 2:], targets[:, :2], targets[:, 2:]
+    sides = high - low
+    shared_sides = np.maximum(np.minimum(high, target_high) - np.maximum(low, target_low), 0)
+    hull_sides = np.maximum(high, target_high) - np.minimum(low, target_low)
+    shared, hull = (both[:, :1] * both[:, 1:] for both in (shared_sides, hull_sides))
+    union = (area(boxes) + area(targets))[:, None] - shared
+
+    # Moving an edge outwards adds the other side's length to the box's area, and to the hull's or
+    # to the shared one.
+    by_union = shared / union**2 - 1 / hull
+    own = by_union * sides[:, ::-1]
+    inside = -(1 / union + by_union) * shared_sides[:, ::-1] * (shared_sides > 0)
+    outside = union / hull**2 * hull_sides[:, ::-1]
+    by_low = -own - np.where(low > target_low, inside, outside)
+    by_high = own + np.where(high < target_high, inside, outside)
+    return (2 - shared / union - union / hull)[:, 0], np.hstack([by_low, by_high])
+
+
+def offset_losses(regions: np.ndarray, offsets: np.ndarray, targets: np.ndarray) -> Sloped:
+    """`giou_losses` of the regions once the offsets have moved them."""
+    moved = decode(regions, offsets)
+    losses, by_edges = giou_losses(moved, targets)
+    by_low, by_high = by_edges[:, :2], by_edges[:, 2:]
+    by_shift = (by_low + by_high) * (regions[:, 2:] - regions[:, :2])
+    by_growth = (by_high - by_low) * (moved[:, 2:] - moved[:, :2]) / 2
+    return losses, np.hstack([by_shift, by_growth * (offsets[:, 2:] < MAX_LOG_GROWTH)])

@@ -58,16 +58,21 @@ class Whitening(nn.Module):
         self.basis = torch.cat(bases, dim=1).float()
 
     def read(self, found: FeatureMap) -> Tensor:
-        values = torch.from_numpy(found.codes).to(self.mean)
-        values.mul_(torch.from_numpy(found.steps).to(self.mean))
-        return self(values, torch.from_numpy(found.pixels).to(self.mean))
+        arrays = found.codes, found.steps, found.pixels
+        return self(*(torch.from_numpy(array).to(self.mean.device) for array in arrays))
 
-    def forward(self, values: Tensor, pixels: Tensor) -> Tensor:
-        """Shape (rows, columns, CHANNELS). `values` is used up."""
-        rows, columns = values.shape[:2]
-        taps = values.sub_(self.mean).chunk(TAPS, dim=2)
-        pairs = zip(taps, self.basis.split(WIDTHS, dim=1), strict=True)
-        *shallow, deep = (tap.contiguous() @ basis for tap, basis in pairs)
+    def forward(self, codes: Tensor, steps: Tensor, pixels: Tensor) -> Tensor:
+        """From the parts of a `FeatureMap` to shape (rows, columns, CHANNELS).
+
+        The steps and the mean go into the small bases, which spares two passes over the map.
+        """
+        rows, columns = codes.shape[:2]
+        by_tap = codes.chunk(TAPS, dim=2), steps.chunk(TAPS), self.mean.chunk(TAPS)
+        *shallow, deep = (
+            functional.linear(tap.to(basis), (basis * step[:, None]).to(basis).T, -mean @ basis)
+            for tap, step, mean, basis in zip(*by_tap, self.basis.split(WIDTHS, dim=1), strict=True)
+        )
+        pixels = pixels.to(deep)
         parts = [torch.cat(shallow, dim=2), deep]
         pixels = ((pixels - self.colour[0]) / self.colour[1]).view(rows, DETAIL, columns, -1)
         return torch.cat([*parts, *map(_affinities, parts), pixels.transpose(1, 2).flatten(2)], 2)

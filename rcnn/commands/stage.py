@@ -1,16 +1,19 @@
 """`rcnn stage`: what `dvc.yaml` runs."""
 
+import gc
 import time
 
 import click
 
 STARTED = time.time()
+GARBAGE_AFTER = 50_000  # new objects; at Python's usual 700, importing torch takes a tenth longer
 
 
 @click.command("stage", hidden=True)
 @click.argument("name")
 def command(name: str) -> None:
     """Run one stage of the project in the working directory, without DVC."""
+    gc.set_threshold(GARBAGE_AFTER)
     from rcnn.project.graph import STAGES
     from rcnn.project.runner import run_stage
 

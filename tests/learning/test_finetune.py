@@ -17,6 +17,7 @@ from rcnn.pipeline.learning import finetune
 from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.learning.loss_curve import split_off
+from rcnn.pipeline.learning.losses import Loss
 from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.settings.frugal import PRESETS, Finetune
 from rcnn.pipeline.store import Shelf
@@ -123,7 +124,7 @@ def test_odd_images_give_finite_weights(tmp_path, labels):
 
 
 def test_a_loss_that_is_not_finite_stops_training(tmp_path, monkeypatch):
-    monkeypatch.setattr(finetune, "rpn_loss", lambda *_: torch.tensor(np.nan))
+    monkeypatch.setattr(finetune, "rpn_loss", lambda *_: Loss(np.nan, [], []))
     with pytest.raises(InputError, match=r"at step 1, on \d+\.png; lower .*learning_rate"):
         train(tmp_path, 2)
 

@@ -4,8 +4,10 @@ import torch
 import torchvision
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn.functional import binary_cross_entropy_with_logits
+from torchvision.models.detection._utils import BoxCoder
 
-from rcnn.pipeline.boxes import decode, pairwise_iou
+from rcnn.pipeline.boxes import pairwise_iou
 from rcnn.pipeline.learning import examples, losses
 from rcnn.pipeline.learning.optimiser import ITERATIONS, MOMENTUM, MUON_GAIN, Learner, orthogonalise
 from rcnn.pipeline.networks.network import cell_centres
@@ -14,26 +16,41 @@ from tests.learning.regions import random_boxes
 seeds = st.integers(0, 10**6).map(np.random.default_rng)
 
 
+def check(found, expected, by):
+    """Our losses and gradients, against torch's and autograd's."""
+    np.testing.assert_allclose(found[0], expected.detach(), 1e-4, 1e-5)
+    np.testing.assert_allclose(found[1], torch.autograd.grad(expected.sum(), by)[0], 1e-3, 1e-4)
+
+
+def giou(boxes, targets):
+    return torchvision.ops.generalized_box_iou_loss(boxes, torch.tensor(targets), eps=0)
+
+
 @given(seeds)
 def test_giou_equals_torchvision(random):
-    first, second = random_boxes(random, 20), random_boxes(random, 20)
-    expected = torchvision.ops.generalized_box_iou_loss(*map(torch.tensor, (first, second)))
-    found = losses.giou_losses(torch.tensor(first), second)
-    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+    first, second = (random_boxes(random, 20).astype(float) for _ in range(2))
+    boxes = torch.tensor(first, requires_grad=True)
+    check(losses.giou_losses(first, second), giou(boxes, second), boxes)
+
+
+@given(seeds, st.sampled_from([1.5, 2]))
+def test_focal_loss_equals_torchvisions_on_hard_targets_and_its_formula_on_soft(random, focus):
+    given, hard, soft = random.normal(0, 5, 30), random.integers(0, 2, 30) * 1.0, random.random(30)
+    logits = torch.tensor(given, requires_grad=True)
+    expected = torchvision.ops.sigmoid_focal_loss(logits, torch.tensor(hard), -1, focus)
+    check(losses.focal_losses(given, hard, focus), expected, logits)
+    entropy = binary_cross_entropy_with_logits(logits, torch.tensor(soft), reduction="none")
+    expected = entropy * (logits.sigmoid() - torch.tensor(soft)).abs() ** focus
+    check(losses.focal_losses(given, soft, focus), expected, logits)
 
 
 @given(seeds)
-def test_focal_loss_on_hard_targets_equals_torchvision(random):
-    logits, targets = torch.tensor(random.normal(0, 3, 30)), random.integers(0, 2, 30) * 1.0
-    expected = torchvision.ops.sigmoid_focal_loss(logits, torch.tensor(targets), -1, 1.5)
-    torch.testing.assert_close(losses.focal_losses(logits, targets, 1.5), expected)
-
-
-@given(seeds)
-def test_training_moves_boxes_as_detection_does(random):
-    regions, offsets = random_boxes(random, 9), random.normal(0, 3, (9, 4)).astype(np.float32)
-    found = losses._refined(regions, torch.tensor(offsets))
-    np.testing.assert_allclose(found, decode(regions, offsets), rtol=1e-4, atol=1e-5)
+def test_offsets_learn_as_through_torchvisions_decoder(random):
+    regions, targets = (random_boxes(random, 9).astype(float) for _ in range(2))
+    given = random.normal(0, 1, (9, 4)) * np.geomspace(0.1, 4, 9)[:, None]
+    offsets = torch.tensor(given, requires_grad=True)
+    moved = BoxCoder((1, 1, 1, 1)).decode_single(offsets, torch.tensor(regions))
+    check(losses.offset_losses(regions, given, targets), giou(moved, targets), offsets)
 
 
 def test_a_box_takes_its_nine_central_cells_and_a_speck_takes_one():

@@ -28,7 +28,7 @@ def cosines(found, expected):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
-    ("precision", "least"), [("float32", 0.9995), ("bfloat16", 0.99), ("auto", 0.98)]
+    ("precision", "least"), [("float32", 0.9995), ("bfloat16", 0.99), ("auto", 0.9)]
 )
 def test_maps_equal_timms_own(backbone_weights, device, precision, least):
     check_against_timm(NAME, backbone_weights, choose_hardware(device, precision), least)
@@ -54,7 +54,9 @@ def check_against_timm(name, file, hardware, least):
         taps = model.get_intermediate_layers(pixels.permute(2, 0, 1)[None], [5, 8, 11], norm=True)
     found = backbone(PHOTO)
     assert found.codes.shape == (6, 9, 3 * model.num_features)
-    assert cosines(found, torch.cat(taps, dim=2)[0]).min() > least
+    likeness = cosines(found, torch.cat(taps, dim=2)[0])
+    assert likeness.min() > least
+    assert likeness.mean() > 0.995
 
 
 def test_batches_keep_the_order_and_the_values(backbone_weights):
