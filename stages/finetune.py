@@ -110,7 +110,7 @@ def _frugal(settings: Settings, lessons: Lessons, maps: list[Path], start: Start
     options, preset = settings.frugal_rcnn.finetune, PRESETS[settings.quality]
     shown = sum(views(math.prod(read_shape(file, "codes")[:2])) for file in maps)
     boxes = sum(int((~example.objects.difficult).sum()) for example in lessons.examples)
-    usual = fit_steps(shown, boxes, settings.quality)
+    usual = fit_steps(shown, boxes, lessons.classes, settings.quality)
     fitted = Fitted(start.steps(usual.value), f"to go on, of {usual.value:,}") if start else usual
     steps = choose("finetune.steps", options.steps, fitted)
     scratch = WHITENED_SHARE * sum(file.stat().st_size for file in maps)

@@ -27,7 +27,7 @@ from rcnn.pipeline.learning.lessons import Lessons, diverged, showing
 from rcnn.pipeline.learning.loss_curve import LossCurve
 from rcnn.pipeline.learning.losses import head_loss, rpn_loss
 from rcnn.pipeline.learning.optimiser import Learner
-from rcnn.pipeline.learning.warming import RATE_SHARE, Start
+from rcnn.pipeline.learning.warming import Start
 from rcnn.pipeline.learning.windows import boxes_within, draw_window, objects_within
 from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.pipeline.networks.network import Network
@@ -108,7 +108,7 @@ class Trainer:
     ) -> None:
         self.lessons, self.inputs, self.settings = lessons, inputs, settings
         self.preset = preset
-        usual = preset.learning_rate * (RATE_SHARE if start else 1)
+        usual = start.rate(preset.learning_rate) if start else preset.learning_rate
         self.rate = usual if settings.learning_rate == "auto" else settings.learning_rate
         self.steps, self.curve = steps, LossCurve(steps)
         counts = [views(math.prod(inputs.shape(i))) for i in range(len(lessons.examples))]

@@ -31,6 +31,7 @@ BATCH = 4  # views a step
 JITTERED_REGIONS = 24  # drawn around the objects of a view
 MIN_STEPS = 250
 MIN_EPOCHS = 3
+CLASS_STEPS, MAX_CLASS_STEPS, MAX_CLASS_EPOCHS = 50, 1000, 24
 MIN_RPN_BOXES = 64
 MAX_RPN_BOXES = 5000
 MIN_DETECTIONS = 100  # as many as COCO's metrics count
@@ -96,13 +97,15 @@ def fit_patches(needed: Resolution, quality: str, cell_pixels: float | None) -> 
     return Fitted(round(needed.patches * PRESETS[quality].patches / USUAL), reason)
 
 
-def fit_steps(views: int, boxes: int, quality: str) -> Fitted[int]:
+def fit_steps(views: int, boxes: int, classes: int, quality: str) -> Fitted[int]:
     """The steps grow as the root of the number of views: 1,265 for 1,000, which is 5 epochs.
 
     Crowded views count several times, since one showing teaches the head only some of the boxes.
+    Many classes need their steps even if the views are few.
     """
     lessons = max(views, boxes / JITTERED_REGIONS)
-    steps = max(MIN_STEPS, 40 * math.sqrt(lessons), MIN_EPOCHS * lessons / BATCH)
+    for_classes = min(CLASS_STEPS * classes, MAX_CLASS_STEPS, MAX_CLASS_EPOCHS * lessons / BATCH)
+    steps = max(MIN_STEPS, 40 * math.sqrt(lessons), MIN_EPOCHS * lessons / BATCH, for_classes)
     reason = f"for {boxes:,} boxes in {views:,} images or tiles, at quality {quality}"
     return Fitted(round(PRESETS[quality].effort * steps), reason)
 

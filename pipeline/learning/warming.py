@@ -12,9 +12,10 @@ from rcnn.pipeline.fingerprint import digest
 from rcnn.pipeline.learning.examples import Example
 
 MARK_DIGITS = 15  # of a hash; they fit an int64
-LEAST_SHARE = 0.1  # of the usual steps; more, the more of the images are news
+# Shares of the usual steps and learning rate, with no news; both grow with `Start.novelty`.
+LEAST_STEPS, LEAST_RATE = 0.1, 0.05
+NEW_CLASS = 0.1  # the novelty that a new class adds
 MIN_STEPS = 40
-RATE_SHARE = 0.3  # of the usual learning rate
 NEWS_SHOWINGS = 6  # of each image that is news, unless that would crowd out the others
 MAX_NEWS_SHARE = 0.5  # of all showings
 
@@ -28,9 +29,15 @@ class Start:
     is_news: np.ndarray  # (examples,) bool
     taught: np.ndarray  # see `marks`
 
+    @property
+    def novelty(self) -> float:
+        return float(self.is_news.mean()) + NEW_CLASS * (None in self.rows)
+
     def steps(self, usual: int) -> int:
-        share = LEAST_SHARE + 2 * self.is_news.mean()
-        return min(usual, max(MIN_STEPS, round(share * usual)))
+        return min(usual, max(MIN_STEPS, round(usual * (LEAST_STEPS + 2 * self.novelty))))
+
+    def rate(self, usual: float) -> float:
+        return usual * min(1, LEAST_RATE + 4 * self.novelty)
 
     def schedule(self, shown: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
         """`count` examples to show, from the usual epoch's: the news often, and others between."""

@@ -68,8 +68,11 @@ def test_an_object_mostly_outside_a_window_is_ignored():
 
 def test_the_steps_follow_the_images_the_boxes_and_the_quality():
     cases = [(4, 9), (100, 300), (100, 9600), (10_000, 300)]
-    assert [fitting.fit_steps(*case, "balanced").value for case in cases] == [250, 400, 800, 7500]
-    assert fitting.fit_steps(100, 300, "fast").value == 240
+    steps = [fitting.fit_steps(*case, 3, "balanced").value for case in cases]
+    assert steps == [250, 400, 800, 7500]
+    assert fitting.fit_steps(100, 300, 3, "fast").value == 240
+    many = [(100, 300, 10), (100, 300, 80), (400, 900, 80)]
+    assert [fitting.fit_steps(*case, "balanced").value for case in many] == [500, 600, 1000]
 
 
 def test_a_huge_object_gets_a_bounded_window_and_seldom():
