@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks.commands import rcnn
 from benchmarks.examples import Example, Splits, all_examples, copied, examples_of, write_dataset
 from benchmarks.keeping import code_fingerprint, kept
 from benchmarks.projects import Cold
 from benchmarks.running import Run
 from rcnn.pipeline.data.dataset import Dataset
+from rcnn.pipeline.data.sample import write_sample
 from rcnn.pipeline.fingerprint import digest, file_digest
 from rcnn.pipeline.parallel import core_count
 from rcnn.pipeline.settings import Settings
@@ -89,7 +89,7 @@ class Bench:
 
         def train() -> dict[str, object]:
             print(f"Training {name}", file=sys.stderr, flush=True)
-            self._warm_up(settings, dataset)
+            self._warm_up(settings)
             run = Run(project, data, self.changes(*more)).wait()
             print(f"Trained {name} in {run.seconds:.0f} s", file=sys.stderr, flush=True)
             return {"seconds": run.seconds, "durations": run.durations(), "peaks": run.peaks}
@@ -97,13 +97,20 @@ class Bench:
         key = digest(code_fingerprint(), data_digest(dataset), core_count())
         return Cold(project, **kept(project, key, train))
 
-    def _warm_up(self, settings: Settings, dataset: Dataset) -> None:
+    def _warm_up(self, settings: Settings) -> None:
         """What happens once on a machine is not timed: the download, and Numba's compilation."""
         from rcnn.pipeline.networks.weights import find_weights
 
         find_weights(settings.backbone, settings.chosen.maps.weights)
-        with self.scratch() as folder:
-            rcnn("propose", dataset.root / dataset.images[0].name, "-o", folder / "boxes.json")
+
+        def compile_kernels() -> None:
+            write_sample(folder / "data", train=4, test=2)
+            tiny = "frugal_rcnn.maps.patches=16", "frugal_rcnn.finetune.steps=1"
+            Run(folder / "project", folder / "data", tiny).wait()
+
+        kept(
+            folder := self.work / "warm-up", digest(code_fingerprint(), str(ROOT)), compile_kernels
+        )
 
     def made(self, title: str, ingredients: object, make: Callable[[Path], object]) -> Path:
         """A folder of images that `make` fills, once for these ingredients."""

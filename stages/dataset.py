@@ -12,7 +12,7 @@ from rcnn.pipeline.data.images import Header, measure
 from rcnn.pipeline.data.problems import plural
 from rcnn.pipeline.data.records import save_records
 from rcnn.pipeline.data.setting_aside import set_aside
-from rcnn.pipeline.files import write_text
+from rcnn.pipeline.files import write_json, write_text
 from rcnn.pipeline.fingerprint import digest
 from rcnn.pipeline.learning.fitting import needed_resolution
 from rcnn.pipeline.settings import Settings
@@ -57,4 +57,6 @@ def run(settings: Settings) -> list[Path]:
     aside.save(paths.CALIBRATION_LABELS)
     write_text(paths.RESOLUTION, needed_resolution(train, dataset.images).model_dump_json())
     dataset.test.save(paths.TEST_LABELS)
+    tested = {record.sha256 for record in dataset.images if record.name in dataset.test.objects}
+    write_json(paths.TESTED, sorted(tested))
     return dataset.sources

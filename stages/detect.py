@@ -1,6 +1,7 @@
 """Assemble and calibrate the model, and detect objects in the images that it has not seen."""
 
 from dataclasses import replace
+from itertools import compress
 
 from threadpoolctl import threadpool_limits
 
@@ -15,6 +16,7 @@ from rcnn.pipeline.detection.saving import save_detections
 from rcnn.pipeline.detections import Detections
 from rcnn.pipeline.learning.calibrating import fit_calibration
 from rcnn.pipeline.learning.fitting import choose, fit_max_detections
+from rcnn.pipeline.learning.warming import has_seen
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.frugal import FrugalDetect
 from rcnn.pipeline.tables import Table
@@ -61,7 +63,10 @@ def run(settings: Settings) -> None:
 
     with threadpool_limits(1):
         # By content, so that renaming the images changes nothing.
-        aside = aside.part(sorted(aside.objects, key=lambda name: unseen[name].sha256))
+        names = sorted(aside.objects, key=lambda name: unseen[name].sha256)
+        # The model that a warm run goes on from may have been trained on some.
+        is_new = ~has_seen(arrays, (unseen[name].sha256 for name in names))
+        aside = aside.part(compress(names, is_new))
         raw = {name: detect(name) for name in aside.objects}
         description.calibration = calibration = fit_calibration(aside, raw)
         found = (calibration(raw[name] if name in raw else detect(name)) for name in unseen)

@@ -6,25 +6,23 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
-import numpy as np
-
 from rcnn.pipeline.arrays import Arrays, pack, unpack
 from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.problems import plural
 from rcnn.pipeline.data.records import load_records, read_record
-from rcnn.pipeline.detection.model import TAUGHT, Model
+from rcnn.pipeline.detection.model import Model
 from rcnn.pipeline.detection.rules import Architecture, BackboneIdentity
 from rcnn.pipeline.disk import require_space
 from rcnn.pipeline.errors import InputError
-from rcnn.pipeline.files import write_bytes, write_text
+from rcnn.pipeline.files import read_json, write_bytes, write_text
 from rcnn.pipeline.fingerprint import digest, file_digest
 from rcnn.pipeline.hdf5 import read_hdf5, read_shape
 from rcnn.pipeline.learning.examples import examples
 from rcnn.pipeline.learning.fitting import Fitted, choose, fit_steps
 from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.learning.loss_curve import split_off
-from rcnn.pipeline.learning.warming import Start, marks, obstacle, start_from
+from rcnn.pipeline.learning.warming import Start, obstacle, start_from, taught
 from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.resolution import views
@@ -34,7 +32,7 @@ from rcnn.pipeline.settings.papers import Paper
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import Table
 from rcnn.stages import paths
-from rcnn.stages.resuming import NETWORK_LIBRARIES
+from rcnn.stages.resuming import NETWORK_LIBRARIES, start_files
 
 RESULT = "network"
 HEAD_BYTES = 6e6  # of the default method's weights
@@ -46,8 +44,7 @@ Plan = tuple[Callable[[Hardware, Checkpoint], Arrays], object, float, float]
 
 def run(settings: Settings) -> list[Path]:
     train, proposals = Split.load(paths.TRAIN_LABELS), Table(paths.PROPOSALS)
-    everything = load_records(paths.IMAGES)
-    records = {r.sha256: r for r in everything if r.name in train.objects}
+    records = {r.sha256: r for r in load_records(paths.IMAGES) if r.name in train.objects}
     lessons = Lessons(
         examples(records.values(), train),
         len(train.classes),
@@ -62,20 +59,20 @@ def run(settings: Settings) -> list[Path]:
     if isinstance(method, Paper):
         plan = _paper(method, lessons)
     else:
-        sources = [Path(named).expanduser() for named in [method.finetune.start] if named]
-        held_out = {r.sha256 for r in everything} - set(records)
-        start = _start(sources[0], lessons, train.classes, held_out) if sources else None
-        plan = _frugal(settings, lessons, maps, start)
-        seen = [marks(lessons.examples, train.classes), *([start.taught] if start else [])]
-        record = {TAUGHT: np.unique(np.vstack(seen), axis=0)}
+        sources = start_files(Path(), settings)
+        start = _start(sources[0], lessons, train.classes) if sources else None
+        plan, record = (
+            _frugal(settings, lessons, maps, start),
+            taught(lessons.examples, train.classes, start),
+        )
     learn, choices, scratch_bytes, weight_bytes = plan
 
     # The recipe holds no names and no test image, so changing those costs no training.
-    taught = [
+    shown = [
         digest(e.sha256, vars(e.objects), lessons.searched(e.sha256)) for e in lessons.examples
     ]
     options = method.finetune.model_dump(exclude={"start"})
-    recipe = [options, choices, lessons.classes, hardware.identity(), taught]
+    recipe = [options, choices, lessons.classes, hardware.identity(), shown]
     recipe += thread_map(file_digest, [paths.BACKBONE, *maps])
     shelf = Shelf(store_folder(settings.store), "training", [run], NETWORK_LIBRARIES, recipe)
     if (network := shelf.get(RESULT)) is None:
@@ -92,11 +89,12 @@ def run(settings: Settings) -> list[Path]:
     return sources
 
 
-def _start(file: Path, lessons: Lessons, classes: list[str], held_out: set[str]) -> Start | None:
+def _start(file: Path, lessons: Lessons, classes: list[str]) -> Start | None:
     model = Model.load(file)
     backbone = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes())
-    if reason := obstacle(model, backbone, held_out):
-        print(f"finetune.start is not used, since {file} {reason}. Training starts anew.")
+    tested = set(read_json(paths.TESTED)) - {example.sha256 for example in lessons.examples}
+    if reason := obstacle(model, backbone, tested):
+        print(f"Training starts anew, since {file} {reason}. Next time, --warm will replace it.")
         return None
     start = start_from(model, lessons.examples, classes)
     news = plural(int(start.is_news.sum()), "new or changed image")

@@ -7,6 +7,7 @@ IMAGES = DATASET / "images.json"
 TRAIN_LABELS = DATASET / "train.json"
 CALIBRATION_LABELS = DATASET / "calibration.json"
 TEST_LABELS = DATASET / "test.json"
+TESTED = DATASET / "tested.json"  # the test images' hashes
 RESOLUTION = DATASET / "resolution.json"  # all that the maps need to know of the labels
 PROPOSALS = Path("cache/proposals/boxes.h5")
 MAPS = Path("cache/maps")  # a file per image, so that DVC keeps each once, across versions too

@@ -1,6 +1,6 @@
 """Going on from an earlier model's network, instead of training a new one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,14 +64,27 @@ def marks(examples: Sequence[Example], classes: list[str]) -> np.ndarray:
     return np.array([[_short(e.sha256), _short(labels(e))] for e in examples], np.int64)
 
 
-def obstacle(model: Model, backbone: BackboneIdentity, held_out: Collection[str]) -> str | None:
-    """Why training cannot go on from a model; `held_out` are the hashes of the other images."""
+def taught(examples: Sequence[Example], classes: list[str], start: Start | None) -> Arrays:
+    """What a model records: the examples' marks, and those of the start's other images."""
+    record = marks(examples, classes)
+    if start:
+        record = np.vstack([record, start.taught[~np.isin(start.taught[:, 0], record[:, 0])]])
+    return {TAUGHT: np.unique(record, axis=0)}
+
+
+def has_seen(arrays: Arrays, hashes: Iterable[str]) -> np.ndarray:
+    """For each image, whether a model's arrays record it."""
+    return np.isin(list(map(_short, hashes)), arrays[TAUGHT][:, 0] if TAUGHT in arrays else [])
+
+
+def obstacle(model: Model, backbone: BackboneIdentity, tested: Collection[str]) -> str | None:
+    """Why training cannot go on from a model; `tested` are the hashes of the test images."""
     if TAUGHT not in model.arrays:
         return "does not record its training images"
     if model.description.backbone != backbone:
         return "has another backbone or resolution"
-    if np.isin(list(map(_short, held_out)), model.arrays[TAUGHT][:, 0]).any():
-        return "was trained on images that are now tested on or set aside"
+    if has_seen(model.arrays, tested).any():
+        return "was trained on images that are now tested on"
     return None
 
 

@@ -45,11 +45,12 @@ class Backbone:
         self.resolution, self.hardware = resolution, hardware
         try:
             self.model = Dinov2(name, safetensors.torch.load_file(weights), hardware)
-        except (SafetensorError, KeyError, RuntimeError):
+        except (SafetensorError, KeyError):
             raise InputError(
                 f"{weights} does not hold the weights of {name}; "
                 f"replace it with model.safetensors of https://huggingface.co/timm/{name}."
             ) from None
+        self.model.to(hardware.device)
         self.channels = TAPS * self.model.width
         self.batch = Batch(1 if hardware.device.type == "cpu" else ACCELERATOR_BATCH)
 

@@ -104,7 +104,10 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     features = set(cpu_features() if device == "cpu" else ())
     has_vnni = bool(features & {"avx512_vnni", "avx_vnni"})
     if precision == "int8" and not has_vnni:
-        raise InputError(f"precision: int8 needs a CPU with VNNI, unlike this {device}; use auto.")
+        raise InputError(
+            f"precision: int8 needs a CPU with VNNI, which torch does not report of this "
+            f"{device}; use auto, or upgrade torch."
+        )
     dtype = torch.bfloat16 if _multiplies_bfloat16(device) else torch.float32
     int8 = precision == "int8" or (has_vnni and "amx_bf16" not in features)
     return Hardware(torch.device(device), dtype, int8)

@@ -70,7 +70,7 @@ class Block(nn.Module):
 
 
 class Dinov2(nn.Module):
-    """Raises KeyError or RuntimeError unless `weights` are those of a model called `name`."""
+    """Built in the host's memory. Raises KeyError unless `weights` are those of `name`."""
 
     prefix: Tensor  # the tokens before the cells': the class's, and any registers
     places: Tensor  # (1, channels, side, side): what is added to the cells' tokens
@@ -85,7 +85,8 @@ class Dinov2(nn.Module):
 
         self.width, registers = SHAPES[name]
         places, prefix = get("pos_embed")[0], get("cls_token")[0]
-        if ("reg_token" in weights) != bool(registers) or len(prefix.T) != self.width:
+        found = weights["patch_embed.proj.weight"].shape, "reg_token" in weights
+        if found != ((self.width, 3, CELL, CELL), bool(registers)):
             raise KeyError(name)
         if registers:
             prefix = torch.cat([prefix, get("reg_token")[0]])
@@ -109,7 +110,7 @@ class Dinov2(nn.Module):
         )
         self.blocks = nn.ModuleList(thread_map(block, range(DEPTH)))
         self.dtype = torch.float32 if hardware.int8 else hardware.dtype  # of the tokens
-        self.requires_grad_(False).to(hardware.device)
+        self.requires_grad_(False)
         self.embed.to(hardware.dtype)
         for part in self.blocks, self.norm:
             part.to(self.dtype)

@@ -85,12 +85,7 @@ class Finder:
             photos = [ready.photo for ready in batch if isinstance(ready, _Ready)]
             maps = backbone.stream(as_photo, photos)
             for ready in batch:
-                if isinstance(ready, FileError):
-                    yield ready
-                    continue
-                with backbone.hardware.turn():
-                    found = next(maps)
-                yield ready, found
+                yield ready if isinstance(ready, FileError) else (ready, next(maps))
 
     def _finish_mapped(self, mapped: tuple[_Ready, FeatureMap] | FileError) -> Look | FileError:
         return mapped if isinstance(mapped, FileError) else self._finish(*mapped)

@@ -28,10 +28,13 @@ class Result:
     frame: Frame | None
     size: tuple[int, int]  # the upright width and height
     found: Detections
+    kept: np.ndarray | None = None  # the pixels of a pipe, which cannot be read again
 
     def pixels(self) -> np.ndarray:
         """At full size, which detection may not have needed; a file is decoded for this."""
-        return self.frame.pixels if self.frame else read_image(self.file)
+        if self.frame:
+            return self.frame.pixels
+        return read_image(self.file) if self.kept is None else self.kept
 
 
 @dataclass
@@ -69,25 +72,30 @@ def predict(
     files: list[Path], detect: Detect, every: int, proposals: ProposalFile | None, log: Log
 ) -> Iterator[Result]:
     """The results in the order of the files and frames. Unreadable files go to the log."""
-    waiting: deque[tuple[Path, Frame | None]] = deque()
+    waiting: deque[tuple[Path, Frame | None, np.ndarray | None]] = deque()
 
     def inputs() -> Iterator[Input]:
         """Frames must be decoded in turn; images are left to the workers."""
         for file in files:
             try:
                 boxes = proposals[file] if proposals else None
-                for frame in read_frames(file, every, log.note) if is_video(file) else [None]:
-                    waiting.append((file, frame))
-                    yield frame.pixels if frame else file.absolute(), boxes
+                if is_video(file):
+                    for frame in read_frames(file, every, log.note):
+                        waiting.append((file, frame, None))
+                        yield frame.pixels, boxes
+                else:
+                    kept = None if file.is_file() else read_image(file)
+                    waiting.append((file, None, kept))
+                    yield file.absolute() if kept is None else kept, boxes
             except FileError as error:
                 log.fail(error)
 
     for output in progress(detect(inputs()), "Predicting", count_inputs(files, every)):
-        file, frame = waiting.popleft()
+        file, frame, kept = waiting.popleft()
         if isinstance(output, FileError):
             log.fail(FileError(file, output.reason))  # as the user named it
         else:
-            result = Result(file, frame, *output)
+            result = Result(file, frame, *output, kept)
             log.counts["video frame" if frame else "image"] += 1
             log.counts["object"] += len(result.found)
             yield result

@@ -12,8 +12,8 @@ from rcnn.commands.init import project_options, set_up
 @click.option(
     "--warm",
     is_flag=True,
-    help="From now on, go on from the present model's network, which is quicker than training a "
-    "new one. -S frugal_rcnn.finetune.start=null ends that.",
+    help="Go on from the present model's network, which is quicker than training a new one. Later "
+    "runs do too, until -S frugal_rcnn.finetune.start=null.",
 )
 def command(
     data: Path | None,

@@ -55,7 +55,7 @@ STAGES = {
             "quality",
             "precision",
         ],
-        [*_TRAINING, paths.PROPOSALS, paths.MAPS],
+        [*_TRAINING, paths.TESTED, paths.PROPOSALS, paths.MAPS],
         [paths.FINETUNE],
         watches=True,
     ),

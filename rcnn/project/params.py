@@ -15,7 +15,7 @@ from rcnn.project.watching import as_dependency
 FILE = "params.yaml"
 # How the keys of paths end.
 PATH_KEYS = ("data.path", "store", ".maps.weights", ".proposals.file", ".finetune.start")
-TEXT_KEYS = (*PATH_KEYS, "data.train", "data.test")
+TEXT_KEYS = (*PATH_KEYS, "data.train", "data.test", "cluster")
 
 
 def read_settings(project: Path) -> Settings:

@@ -16,6 +16,7 @@ from rcnn.pipeline.settings import Settings
 from rcnn.project import documents, graph, params
 from rcnn.project.watching import refuse_project_inside, refuse_what_dvc_cannot_hash, to_watch
 from rcnn.stages import paths
+from rcnn.stages.resuming import start_files
 
 # What `dvc init` would write, but with nothing sent out, and large outputs linked, not copied.
 # By itself, DVC would hash them on half the cores, and on four at most.
@@ -131,15 +132,7 @@ def _named_files(project: Path, settings: Settings) -> Iterator[tuple[str, list[
 
         weights = [find_weights(settings.backbone, str(project / Path(maps.weights).expanduser()))]
     yield "maps", weights
-    start = settings.frugal_rcnn.finetune.start if settings.method == "frugal_rcnn" else None
-    models = [project / Path(start).expanduser()] if start else []
-    if models and not models[0].is_file():
-        raise InputError(
-            f"frugal_rcnn.finetune.start: there is no file {models[0]}; set it to null."
-        )
-    if models and models[0].resolve() == (project / paths.MODEL).resolve():
-        raise InputError("frugal_rcnn.finetune.start: training replaces that model; use --warm.")
-    yield "finetune", models
+    yield "finetune", start_files(project, settings)
 
 
 def _stored_data(project: Path) -> object:

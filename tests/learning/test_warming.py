@@ -45,6 +45,13 @@ def test_a_model_that_has_seen_a_test_image_is_no_start():
     assert "does not record" in warming.obstacle(Model(earlier.description, {}), "small", [])
 
 
+def test_a_model_records_the_latest_labels_of_all_that_it_has_learned_from():
+    now = [example(1, box=(0, 0, 1, 1)), example(2)]
+    start = warming.start_from(model([example(0), example(1)], ["cat"]), now, ["cat"])
+    expected = warming.marks([example(0), *now], ["cat"]).tolist()
+    assert warming.taught(now, ["cat"], start)[TAUGHT].tolist() == sorted(expected)
+
+
 def test_a_fix_is_shown_though_the_steps_cover_few_of_the_images():
     start = warming.Start({}, [], np.arange(10_000) == 7, np.zeros((0, 2)))
     assert start.steps(2000) == 200

@@ -1,6 +1,9 @@
 import json
+import os
 import re
 import shutil
+import threading
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -12,7 +15,7 @@ from rcnn.pipeline.data import photos
 from rcnn.pipeline.data.images import decode
 from rcnn.pipeline.detection import model
 from rcnn.pipeline.detection.saving import load_detections
-from rcnn.pipeline.networks.device import torch_threads
+from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.stages import paths
 from tests.project.projects import DATA, image_file, names_in, rcnn, run_stages
 
@@ -144,6 +147,38 @@ def test_batches_keep_the_order_and_go_on_after_a_bad_file(detector, photo, tmp_
     for one, other in zip(singles, batched, strict=True):
         assert one.photo.size == other.photo.size
         np.testing.assert_allclose(one.found.scores[:1], other.found.scores[:1], atol=0.05)
+
+
+def test_prediction_goes_on_when_memory_leaves_batches_of_one(detector, photo, monkeypatch):
+    backbone, lock = detector.finder._backbone, threading.RLock()
+    forward = backbone.model.forward
+
+    def cramped(pixels):
+        if len(pixels) > 1:
+            raise RuntimeError("MPS backend out of memory")
+        return forward(pixels)
+
+    @contextmanager
+    def turn(_):
+        assert lock.acquire(timeout=20), "deadlock"
+        try:
+            yield
+        finally:
+            lock.release()
+
+    monkeypatch.setattr(backbone.model, "forward", cramped)
+    monkeypatch.setattr(backbone.batch, "size", 2)
+    monkeypatch.setattr(Hardware, "turn", turn)
+    assert len(detector([photo] * 5)) == 5
+    assert backbone.batch.size == 1
+
+
+def test_a_piped_image_is_drawn(trained, photo, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[photo.read_bytes()], daemon=True).start()
+    assert rcnn("predict", trained[0], pipe, "--draw", tmp_path / "drawn").exit_code == 0
+    [drawn] = (tmp_path / "drawn").iterdir()
+    assert Image.open(drawn).size == Image.open(photo).size
 
 
 def test_large_jpegs_are_seen_as_in_the_pipeline_and_drawn_in_full(project, tmp_path, monkeypatch):

@@ -4,8 +4,11 @@ import numpy as np
 
 from benchmarks.running import Run, outputs
 from rcnn.pipeline.arrays import unpack
+from rcnn.pipeline.data import setting_aside
+from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.detection.model import Model
 from rcnn.project.params import read_settings
+from rcnn.project.warming import set_start
 from rcnn.stages import paths
 from tests.project.projects import DATA, edit_label, names_in, rcnn, run_stages, split_list
 
@@ -27,7 +30,10 @@ def test_it_goes_on_from_the_model_until_told_not_to(project):
     assert 0.9 < np.corrcoef(first, trunk(project))[0, 1] < 0.99999
     start = read_settings(project).frugal_rcnn.finetune.start
     assert (project / start).read_bytes() == model
-    assert not Run(project, warm=True).wait().stages
+    assert not Run(project).wait().stages
+    set_start(project)
+    [kept] = project.glob("start-*")
+    assert kept.read_bytes() == (project / paths.MODEL).read_bytes()
 
     edit_label(project, image, "name", lambda _: old[0])
     Run(project, settings=[f"{KEY}=null"]).wait()
@@ -46,6 +52,14 @@ def test_a_model_that_has_seen_a_test_image_is_not_gone_on_from(project, tmp_pat
         networks.append((project / paths.NETWORK).read_bytes())
     assert "was trained on images that are now tested on" in capsys.readouterr().out
     assert networks[0] == networks[1]
+
+
+def test_an_image_that_the_start_has_seen_does_not_calibrate(project, monkeypatch):
+    set_start(project)
+    monkeypatch.setattr(setting_aside, "MIN_LEFT", 0)
+    run_stages(project, ["dataset", "finetune", "features", "svm", "bbox", "detect"])
+    assert Split.load(project / paths.CALIBRATION_LABELS).objects
+    assert Model.load(project / paths.MODEL).description.calibration.images == 0
 
 
 def test_mistakes_get_a_message(project, tmp_path):
