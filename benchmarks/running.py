@@ -18,6 +18,8 @@ from rcnn.pipeline.fingerprint import file_digest
 from rcnn.project.graph import STAGES
 from rcnn.stages import paths
 
+FORKS_INTERVAL = 2  # seconds between readings of their memory, which are slow
+
 
 class Run:
     """One `rcnn train`, in a process group of its own, with the project's own store."""
@@ -39,6 +41,7 @@ class Run:
             *filter(None, [data, warm and "--warm"]),
         ]
         self.started, self.output = time.monotonic(), ""
+        self.forks_due = 0.0
         self.stages: dict[str, float] = {}  # when each one that ran began
         self.peaks: dict[str, float] = {}  # its largest resident memory, in MiB
         self.process = subprocess.Popen(
@@ -74,11 +77,19 @@ class Run:
         return self
 
     def _sample_memory(self) -> None:
-        """Linux keeps each process's high-water mark, so only its last moment can be missed."""
+        """A stage's resident memory and its forks' own. Linux keeps the former's peak."""
         with suppress(psutil.Error):
-            for child in psutil.Process(self.process.pid).children(recursive=True):
-                if (words := child.cmdline())[-2:-1] == ["stage"]:
-                    self.peaks[words[-1]] = max(self.peaks.get(words[-1], 0), memory(child.pid)[1])
+            stages = (
+                child
+                for child in psutil.Process(self.process.pid).children(recursive=True)
+                if child.cmdline()[-2:-1] == ["stage"]
+            )
+            if stage := next(stages, None):  # parents come before their forks
+                name, (now, most) = stage.cmdline()[-1], memory(stage.pid)
+                if time.monotonic() > self.forks_due:
+                    self.forks_due = time.monotonic() + FORKS_INTERVAL
+                    now += sum(fork.memory_full_info().uss for fork in stage.children()) / 2**20
+                self.peaks[name] = max(self.peaks.get(name, 0), now, most)
 
     def reach(self, stage: str, seconds: float) -> bool:
         """Wait until that long after the stage, or a later one, began; False if the run ends."""

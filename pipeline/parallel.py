@@ -4,12 +4,13 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Future
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.forks import Submit, workers_for
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,17 +37,22 @@ def thread_map(
     `function` releases the GIL, as torch, Pillow, OpenCV and our Numba kernels do.
     """
     workers = workers or core_count()
-    pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers)
-    try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) >= 2 * workers + ahead:
-                yield pending.popleft().result()
-        while pending:
+    if workers == 1 and not ahead:
+        yield from map(function, items)
+        return
+    with workers_for(function, workers, fork=False) as submit:
+        yield from in_order(submit, items, 2 * workers + ahead)
+
+
+def in_order(submit: Submit, items: Iterable[Any], limit: int) -> Generator[Any, None, None]:
+    """Each item's result, with at most `limit` submitted and not yet taken."""
+    pending: deque[Future[Any]] = deque()
+    for item in items:
+        pending.append(submit(item))
+        if len(pending) >= limit:
             yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    while pending:
+        yield pending.popleft().result()
 
 
 def progress(items: Iterable[Item], title: str, total: int, unit: str = "image") -> Iterable[Item]:

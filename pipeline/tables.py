@@ -6,6 +6,7 @@ are `starts[i]` to `starts[i + 1]`.
 
 import io
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +18,7 @@ import numpy as np
 from rcnn.pipeline.files import replacing
 
 CHUNK_BYTES = 2**18
+HELD_BYTES = 2**22  # rows are written once there are this many, as each write has its cost
 
 
 class _Sink(io.FileIO):
@@ -52,27 +54,33 @@ class _Sink(io.FileIO):
 def write_table(path: Path, keys: Sequence[str], rows: Iterable[Mapping[str, np.ndarray]]) -> None:
     """Write each key's columns as they come. The same rows give the same bytes."""
     with replacing(path) as temporary, _Sink(temporary, "w+") as sink, h5py.File(sink, "w") as file:
-        starts = [0]
-        datasets: dict[str, h5py.Dataset] = {}
-        for _, columns in zip(keys, rows, strict=True):
+        starts, held, size = [0], defaultdict[str, list[np.ndarray]](list), 0
+        for number, (_, columns) in enumerate(zip(keys, rows, strict=True), 1):
             if sink.error:
                 return
             for name, array in sorted(columns.items()):
-                if name not in datasets:
-                    datasets[name] = _create(file, name, array)
-                datasets[name].resize(starts[-1] + len(array), axis=0)
-                datasets[name][starts[-1] :] = array
+                held[name].append(array)
+                size += array.nbytes
             starts.append(starts[-1] + len(array))
+            if size >= HELD_BYTES or number == len(keys):
+                for name, arrays in held.items():
+                    _append(file, name, np.concatenate(arrays))
+                held.clear()
+                size = 0
         file.create_dataset("keys", data=json.dumps(list(keys)), track_times=False)
         file.create_dataset("starts", data=starts, track_times=False)
 
 
-def _create(file: h5py.File, name: str, like: np.ndarray) -> h5py.Dataset:
-    row = like.shape[1:]
-    count = max(1, CHUNK_BYTES // (like.itemsize * int(np.prod(row))))
-    return file.create_dataset(
-        name, (0, *row), like.dtype, maxshape=(None, *row), chunks=(count, *row), track_times=False
-    )
+def _append(file: h5py.File, name: str, rows: np.ndarray) -> None:
+    if name not in file:
+        row = rows.shape[1:]
+        chunk = max(1, CHUNK_BYTES // (rows.itemsize * int(np.prod(row)))), *row
+        file.create_dataset(
+            name, (0, *row), rows.dtype, maxshape=(None, *row), chunks=chunk, track_times=False
+        )
+    start = len(dataset := file[name])
+    dataset.resize(start + len(rows), axis=0)
+    dataset[start:] = rows
 
 
 class Table(Mapping[str, dict[str, np.ndarray]]):

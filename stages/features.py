@@ -52,7 +52,9 @@ def run(settings: Settings) -> None:
     load = partial(Describing, rules, weights, data, Path.cwd(), *hardware)
     # A node with a stale copy of the project would have other maps.
     shared = [data, *(f.absolute() for f in (paths.BACKBONE, paths.map_file(records[0].sha256)))]
-    job = Job(load, NETWORK_LIBRARIES, shared, settings.device)
+    job = Job(
+        load, NETWORK_LIBRARIES, shared, settings.device, forks=not isinstance(rules, PaperRules)
+    )
 
     def task(key: str) -> Task:
         return by_hash[key], proposals[key]["boxes"], given.get(key, NO_BOXES)

@@ -69,7 +69,7 @@ def _cache_maps(
         settings.precision,
     )
     is_tiled = identity.resolution and identity.resolution.cell_pixels
-    job = Job(load, LIBRARIES, [data], settings.device, 1 if is_tiled else BATCH)
+    job = Job(load, LIBRARIES, [data], settings.device, 1 if is_tiled else BATCH, forks=True)
     keys = sorted(records)
     with hire(job, cluster_address(settings.cluster)) as team:
         shelf, hardware = team.ask(attrgetter("shelf", "hardware_name"))

@@ -1,10 +1,11 @@
 """What is to be done for each image, described so that any machine can do it."""
 
 import sys
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
+from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -35,6 +36,7 @@ class Job(Generic[Loaded]):
         shared: files and folders that a node must see as this machine does.
         device: the setting; GPUs are used unless it is "cpu" or "mps".
         batch: the items that a core is sent at once.
+        forks: whether one machine gains by forks. The work must then keep torch to one thread.
     """
 
     load: "partial[Loaded]"
@@ -42,6 +44,7 @@ class Job(Generic[Loaded]):
     shared: list[Path] = field(default_factory=list)
     device: str = "cpu"
     batch: int = BATCH
+    forks: bool = False
 
     def surroundings(self) -> dict[str, str]:
         """What must be alike wherever the job runs, as found here; the keys are for messages."""
@@ -61,6 +64,15 @@ class Team(Protocol[Loaded]):  # type: ignore[misc]
 
     def map(self, items: Iterable[Any]) -> Generator[Any, None, None]:
         """Each item's result, in order."""
+
+
+def batches(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, size)), [])
+
+
+def results(items: list[Any], work: Work) -> list[Any]:
+    return list(work(items))
 
 
 def _version(library: str) -> str:

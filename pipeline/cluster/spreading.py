@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import islice
 from typing import Any, Generic, NamedTuple
 
 import ray
@@ -18,8 +17,8 @@ from ray import exceptions
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from rcnn.pipeline.cluster.address import Address
-from rcnn.pipeline.cluster.jobs import Answer, Job, Loaded
-from rcnn.pipeline.cluster.worker import Worker, results
+from rcnn.pipeline.cluster.jobs import Answer, Job, Loaded, batches, results
+from rcnn.pipeline.cluster.worker import Worker
 from rcnn.pipeline.errors import InputError
 
 IN_FLIGHT = 2  # batches at a worker, so that it never waits for the next
@@ -72,9 +71,7 @@ class Workers(Generic[Loaded]):
         return answer
 
     def map(self, items: Iterable[Any]) -> Generator[Any, None, None]:
-        rest = iter(items)
-        batches = iter(lambda: list(islice(rest, self._batch)), [])
-        for done in self._run(partial(results, batch) for batch in batches):
+        for done in self._run(partial(results, batch) for batch in batches(items, self._batch)):
             yield from done
 
     def muster(self) -> int:

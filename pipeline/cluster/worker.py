@@ -33,10 +33,6 @@ class Worker:
         return _plainly(lambda: function(self.work))
 
 
-def results(items: list[Any], work: Work) -> list[Any]:
-    return list(work(items))
-
-
 def _plainly(function: Callable[[], Any]) -> Any:
     """Raise what a user can mend as one type, which the driver knows to show as it stands."""
     try:

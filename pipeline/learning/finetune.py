@@ -1,11 +1,10 @@
 """Training the RPN and the head on the cached maps.
 
-Each image of a step has a thread and a random stream of its own, and their gradients are added
+Each image of a step has a worker and a random stream of its own, and their gradients are added
 in a fixed order. So the weights depend neither on the number of cores nor on interruptions.
 """
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -20,6 +19,7 @@ from rcnn.pipeline.boxes import mirror_boxes, scale
 from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.data.labels import Objects
 from rcnn.pipeline.feature_map import FeatureMap
+from rcnn.pipeline.forks import workers_for
 from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.fitting import BATCH
 from rcnn.pipeline.learning.inputs import Inputs
@@ -119,31 +119,45 @@ class Trainer:
         self.usual_count = sum(np.sum(~e.objects.difficult) for e in lessons.examples) / sum(counts)
         self.network = _first_network(lessons.classes, preset, settings.seed, start)
         self.network.to(hardware.device)
-        originals = {name: value.clone() for name, value in self.network.state_dict().items()}
-        self.network.to(hardware.dtype)
         hidden = set(self.network.hidden_matrices())
-        # The largest first, so that the threads which update them finish together.
-        named = sorted(self.network.named_parameters(), key=lambda pair: -pair[1].numel())
-        self.learners = {name: Learner(w, originals[name], w in hidden) for name, w in named}
-        self.workers = min(core_count(), BATCH) if hardware.device.type == "cpu" else 1
+        self.learners = {
+            name: Learner(weight, weight in hidden, BATCH, hardware)
+            for name, weight in self.network.named_parameters()
+        }
+        self.hardware = hardware
+        workers = min(core_count(), BATCH) if hardware.device.type == "cpu" else 1
+        self.shares: list[list[Learner]] = [[] for _ in range(workers)]  # of about equal sizes
+        for learner in sorted(self.learners.values(), key=lambda it: -it.weight.numel()):
+            min(self.shares, key=lambda share: sum(it.weight.numel() for it in share)).append(
+                learner
+            )
 
     def run(self, checkpoint: Checkpoint) -> Arrays:
         done, steps = self._restore(checkpoint.load()), self.steps
-        with ThreadPoolExecutor(self.workers) as pool:
+
+        def work(method: str, *arguments: int) -> object:
+            return getattr(self, method)(*arguments)
+
+        with workers_for(work, len(self.shares), self.hardware.can_fork()) as submit:
             for step in progress(range(done, steps), "Training", steps - done, "step"):
-                draws = range(step * BATCH, (step + 1) * BATCH)
-                losses, by_image = zip(*pool.map(self._gradients, draws), strict=True)
-                self.curve.add(step, *np.mean(losses, axis=0))
-                share = min((step + 1) / WARM_UP, (steps - step) / (1 - WARM_UP), steps) / steps
-                rate, decay = self.rate * share, self.settings.weight_decay
-                update = partial(Learner.update, step=step, rate=rate, decay=decay)
-                list(pool.map(update, self.learners.values(), zip(*by_image, strict=True)))
+                shown = [submit("_gradients", step * BATCH + i) for i in range(BATCH)]
+                self.curve.add(step, *np.mean([view.result() for view in shown], axis=0))
+                for update in [submit("_update", step, i) for i in range(len(self.shares))]:
+                    update.result()
                 checkpoint.offer(partial(self._state, step + 1))
         weights = {f"network.{name}": it.state["value"] for name, it in self.learners.items()}
         return self.curve.arrays() | {k: v.numpy(force=True) for k, v in weights.items()}
 
-    def _gradients(self, draw: int) -> tuple[list[float], tuple[Tensor, ...]]:
-        """The two losses and the gradients on the `draw`th image shown since the start."""
+    def _update(self, step: int, share: int) -> None:
+        steps = self.steps
+        rate = self.rate * (
+            min((step + 1) / WARM_UP, (steps - step) / (1 - WARM_UP), steps) / steps
+        )
+        for learner in self.shares[share]:
+            learner.update(step, rate, self.settings.weight_decay)
+
+    def _gradients(self, draw: int) -> list[float]:
+        """Give the learners the gradients of the `draw`th image shown; return its two losses."""
         place, random = showing(self.settings.seed, draw, len(self.shown))
         example = self.lessons.examples[self.shown[place]]
         cells, objects, searched = self._view(self.shown[place], random)
@@ -161,7 +175,10 @@ class Trainer:
         self._check(rpn.value + head.value, draw, example)
         weights = [learner.weight for learner in self.learners.values()]
         outputs, gradients = rpn.outputs + head.outputs, rpn.gradients + head.gradients
-        return [rpn.value, head.value], torch.autograd.grad(outputs, weights, gradients)
+        found = torch.autograd.grad(outputs, weights, gradients)
+        for learner, gradient in zip(self.learners.values(), found, strict=True):
+            learner.gradients[draw % BATCH].copy_(gradient)
+        return [rpn.value, head.value]
 
     def _view(self, index: int, random: np.random.Generator) -> tuple[Tensor, Objects, np.ndarray]:
         """An example's map or a window of it, perhaps mirrored, with its objects and proposals."""

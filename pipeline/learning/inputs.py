@@ -1,7 +1,6 @@
 """The training images' whitened maps, kept on disk so that memory does not grow with them."""
 
 import tempfile
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -18,7 +17,6 @@ class Inputs:
 
     def __init__(self, tensors: Iterable[Tensor], folder: Path, room: int = 0) -> None:
         self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self.lock = threading.Lock()
         self.places: list[tuple[int, torch.Size]] = []
         self.held: list[Tensor] = []
         for tensor in tensors:
@@ -28,6 +26,7 @@ class Inputs:
                 self.held.append(tensor)
             else:
                 self.file.write(tensor.view(torch.int16).numpy(force=True).data)
+        self.file.flush()
 
     def shape(self, index: int) -> tuple[int, int]:
         """The rows and columns of a map."""
@@ -36,15 +35,11 @@ class Inputs:
 
     def read(self, index: int, window: np.ndarray) -> Tensor:
         """A copy of the cells of a map that lie in a box."""
-        (start, (_, columns, channels)), (left, top, right, bottom) = self.places[index], window
+        (start, shape), (left, top, right, bottom) = self.places[index], window
         if index < len(self.held):
             return self.held[index][top:bottom, left:right].clone()
-        array = np.empty((bottom - top, right - left, channels), np.int16)
-        with self.lock:
-            for row, run in enumerate([array] if right - left == columns else array, top):
-                self.file.seek(start + (row * columns + left) * channels * array.itemsize)
-                self.file.readinto(run.data)
-        return torch.from_numpy(array).view(self.dtype)
+        cells = np.memmap(self.file, np.int16, "r", start, tuple(shape))  # forks share a position
+        return torch.from_numpy(np.array(cells[top:bottom, left:right])).view(self.dtype)
 
     def close(self) -> None:
         self.file.close()

@@ -5,10 +5,10 @@ learned as fast as common ones. torch's own always computes in bfloat16, which m
 emulate, and on one thread here. Ours takes the network's type, and updates each weight by itself.
 """
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
+
+from rcnn.pipeline.networks.device import Hardware
 
 MOMENTUM = 0.9
 SQUARES_MOMENTUM = 0.999
@@ -20,20 +20,22 @@ ITERATIONS = 4
 class Learner:
     """One of the network's weights, its float32 original, and its moments."""
 
-    def __init__(self, weight: Tensor, original: Tensor, is_hidden: bool) -> None:
-        self.weight = weight
-        self.state = {"value": original, "momentum": torch.zeros_like(original)}
-        if not is_hidden:
-            self.state["squares"] = torch.zeros_like(original)
+    def __init__(self, weight: Tensor, is_hidden: bool, batch: int, hardware: Hardware) -> None:
+        """`weight` is moved to the hardware's device and type; forks share it, and the rest."""
+        zeros = torch.zeros_like(weight)
+        state = {"value": weight, "momentum": zeros} | ({} if is_hidden else {"squares": zeros})
+        self.state = {name: hardware.shared(tensor) for name, tensor in state.items()}
+        self.gradients = [hardware.shared(zeros.to(hardware.dtype)) for _ in range(batch)]
+        self.weight, weight.data = weight, hardware.shared(weight.to(hardware.dtype))
 
     @torch.no_grad()
-    def update(self, gradients: Sequence[Tensor], step: int, rate: float, decay: float) -> None:
-        """Take step number `step`, from 0, along the mean of the gradients."""
+    def update(self, step: int, rate: float, decay: float) -> None:
+        """Take step number `step`, from 0, along the mean of `gradients`."""
         value, momentum = self.state["value"], self.state["momentum"]
-        gradient = gradients[0].to(torch.float32, copy=True)  # autograd's may be shared
-        for other in gradients[1:]:
+        gradient = self.gradients[0].to(torch.float32, copy=True)
+        for other in self.gradients[1:]:
             gradient += other
-        gradient /= len(gradients)
+        gradient /= len(self.gradients)
         momentum.lerp_(gradient, 1 - MOMENTUM)
         if value.ndim > 1:
             value *= 1 - rate * decay

@@ -1,5 +1,6 @@
 """Where the networks run, in which precision, and on how many threads."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -7,9 +8,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.forks import shared_bytes
 
 Result = TypeVar("Result")
 
@@ -45,6 +47,18 @@ class Hardware:
         for layer in network.modules():
             if isinstance(layer, nn.Conv2d | nn.Linear):
                 layer.to(self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def can_fork(self) -> bool:
+        """Whether forks can use torch, on one thread each. Only on Linux, and not beside CUDA."""
+        is_safe = sys.platform == "linux" and not torch.cuda.is_available()
+        return is_safe and self.device.type == "cpu"
+
+    def shared(self, tensor: Tensor) -> Tensor:
+        """A copy on the device, whose changes forks see."""
+        if not self.can_fork():
+            return tensor.detach().to(self.device, copy=True)
+        memory = torch.frombuffer(shared_bytes(tensor.nbytes), dtype=tensor.dtype)
+        return memory.view(tensor.shape).copy_(tensor.detach())
 
     def spare_bytes(self) -> int:
         """How much may be kept on the device for long: half of what a CUDA device has free."""

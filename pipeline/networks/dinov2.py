@@ -5,7 +5,7 @@ timm's own takes a second to import, and has no int8.
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor, nn
@@ -24,6 +24,7 @@ from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.resolution import CELL
 
 DEPTH = 12
+GRIDS = 8  # whose places are kept
 TAPPED = (5, 8, 11)
 MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, of pixels up to 1
 # By name: a token's channels, and the number of registers.
@@ -111,17 +112,22 @@ class Dinov2(nn.Module):
         self.blocks = nn.ModuleList(thread_map(block, range(DEPTH)))
         self.dtype = torch.float32 if hardware.int8 else hardware.dtype  # of the tokens
         self.requires_grad_(False)
+        self._remembered = lru_cache(GRIDS)(self._resampled)
         self.embed.to(hardware.dtype)
         for part in self.blocks, self.norm:
             part.to(self.dtype)
+
+    def _resampled(self, grid: torch.Size) -> Tensor:
+        places = functional.interpolate(self.places, grid, mode="bicubic", antialias=True)
+        return places.permute(0, 2, 3, 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
         """From (batch, height, width, 3) pixels to (batch, rows, columns, the taps' channels)."""
         pixels = ((pixels - self.mean) / self.spread).to(self.embed.weight.dtype)
         cells = pixels.unflatten(1, (-1, CELL)).unflatten(3, (-1, CELL)).transpose(2, 3).flatten(3)
         grid = cells.shape[1:3]
-        places = functional.interpolate(self.places, grid, mode="bicubic", antialias=True)
-        tokens = (self.embed(cells) + places.permute(0, 2, 3, 1)).flatten(1, 2)
+        places = self._resampled if torch.compiler.is_exporting() else self._remembered
+        tokens = (self.embed(cells) + places(grid)).flatten(1, 2)
         tokens = torch.cat([self.prefix.expand(len(tokens), -1, -1), tokens], 1).to(self.dtype)
         tapped = []
         for index, block in enumerate(self.blocks):

@@ -10,6 +10,7 @@ from torchvision.models.detection._utils import BoxCoder
 from rcnn.pipeline.boxes import pairwise_iou
 from rcnn.pipeline.learning import examples, losses
 from rcnn.pipeline.learning.optimiser import ITERATIONS, MOMENTUM, MUON_GAIN, Learner, orthogonalise
+from rcnn.pipeline.networks.device import choose_hardware
 from rcnn.pipeline.networks.network import cell_centres
 from tests.learning.regions import random_boxes
 
@@ -89,7 +90,7 @@ def test_orthogonalising_keeps_the_directions_and_evens_their_sizes():
 def test_updates_equal_those_of_torchs_optimisers(is_hidden):
     generator = torch.manual_seed(0)
     theirs = torch.randn(8, 20, generator=generator).requires_grad_()
-    ours = Learner(theirs.detach().clone(), theirs.detach().clone(), is_hidden)
+    ours = Learner(theirs.detach().clone(), is_hidden, 3, choose_hardware("cpu", "float32"))
     if is_hidden:
         optimiser = torch.optim.Muon(
             [theirs], 0.01 * MUON_GAIN, 0.5 / MUON_GAIN, MOMENTUM, ns_steps=ITERATIONS
@@ -97,9 +98,9 @@ def test_updates_equal_those_of_torchs_optimisers(is_hidden):
     else:
         optimiser = torch.optim.AdamW([theirs], 0.01, weight_decay=0.5)
     for step in range(5):
-        gradients = list(torch.randn(3, 8, 20, generator=generator))
+        ours.gradients = gradients = list(torch.randn(3, 8, 20, generator=generator))
         theirs.grad = sum(gradients) / 3
         optimiser.step()
-        ours.update(gradients, step, 0.01, 0.5)
+        ours.update(step, 0.01, 0.5)
     # torch's Muon rounds to bfloat16; the weights move by about 0.1.
     torch.testing.assert_close(ours.weight, theirs, atol=6e-3 if is_hidden else 1e-6, rtol=0)

@@ -1,0 +1,62 @@
+"""Work in forked processes, for code whose many small steps would queue for Python's lock."""
+
+import mmap
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+Submit = Callable[..., Future[Any]]
+
+_function: Callable[..., Any]  # in a forked worker
+
+
+@contextmanager
+def workers_for(function: Callable[..., Any], count: int, fork: bool) -> Iterator[Submit]:
+    """What submits arguments to `function`, in `count` threads or forks.
+
+    A fork sees this process as it is at the first submission, apart from `shared_bytes`. It keeps
+    to one core, and ends with this process, however that ends.
+    """
+    pool: ProcessPoolExecutor | ThreadPoolExecutor
+    if fork and count > 1:
+        pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _begin, (function,))
+        function = _call
+    else:
+        pool = ThreadPoolExecutor(count)
+    try:
+        yield partial(pool.submit, function)
+    except BrokenProcessPool:
+        raise MemoryError from None  # for which the system kills a process
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def shared_bytes(count: int) -> mmap.mmap:
+    """Zeros that later forks share. They take no room in /dev/shm, of which Docker gives little."""
+    return mmap.mmap(-1, count)
+
+
+def _begin(function: Callable[..., Any]) -> None:
+    global _function
+    _function = function
+    os.environ["RCNN_CORES"] = "1"
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _call(*arguments: object) -> Any:
+    return _function(*arguments)
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
