@@ -40,7 +40,10 @@ def test_a_forks_error_keeps_its_message():
     def fail():
         raise FileError("a.jpg", "is damaged.")
 
-    with pytest.raises(FileError, match=r"a\.jpg: is damaged"), workers_for(fail, 2, True) as submit:
+    with (
+        pytest.raises(FileError, match=r"a\.jpg: is damaged"),
+        workers_for(fail, 2, True) as submit,
+    ):
         submit().result()
 
 
