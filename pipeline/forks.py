@@ -4,6 +4,7 @@ import mmap
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -15,6 +16,18 @@ from typing import Any
 Submit = Callable[..., Future[Any]]
 
 _function: Callable[..., Any]  # in a forked worker
+_is_allowed = False
+
+
+def allow_forks() -> None:
+    """Say that this process is ours alone. Another program's may hold what a fork cannot use:
+    torch refuses to compute gradients in a fork once its parent has."""
+    global _is_allowed
+    _is_allowed = sys.platform == "linux"  # elsewhere, system libraries do not survive a fork
+
+
+def forks_are_allowed() -> bool:
+    return _is_allowed
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import click
 
 from rcnn.commands.process import quick_exit
 from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.forks import allow_forks
 
 COMMANDS = [
     "check",
@@ -68,5 +69,6 @@ def main() -> None:
 
 def run() -> None:
     """`main`, as the whole of a process."""
+    allow_forks()
     with quick_exit():
         main(prog_name="rcnn")

@@ -1,6 +1,5 @@
 """Where the networks run, in which precision, and on how many threads."""
 
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -11,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from rcnn.pipeline.errors import InputError
-from rcnn.pipeline.forks import shared_bytes
+from rcnn.pipeline.forks import forks_are_allowed, shared_bytes
 
 Result = TypeVar("Result")
 
@@ -49,9 +48,8 @@ class Hardware:
                 layer.to(self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def can_fork(self) -> bool:
-        """Whether forks can use torch, on one thread each. Only on Linux, and not beside CUDA."""
-        is_safe = sys.platform == "linux" and not torch.cuda.is_available()
-        return is_safe and self.device.type == "cpu"
+        """Whether forks can use torch, on one thread each; beside CUDA they cannot."""
+        return forks_are_allowed() and self.device.type == "cpu" and not torch.cuda.is_available()
 
     def shared(self, tensor: Tensor) -> Tensor:
         """A copy on the device, whose changes forks see."""
