@@ -2,14 +2,13 @@
 
 import importlib
 import io
-import re
 import sys
 from typing import Any
 
 import click
 
 from rcnn.commands.process import quick_exit
-from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.errors import InputError, is_out_of_memory
 from rcnn.pipeline.forks import allow_forks
 
 COMMANDS = [
@@ -27,7 +26,6 @@ COMMANDS = [
     "store",
     "stage",
 ]
-TORCH_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory")
 OUT_OF_MEMORY = (
     "Out of memory; finished work is kept. Lower quality, or the method's maps.patches, "
     "maps.scales or svm.cache_size; take a narrower features.box_layer; set device to cpu; or use "
@@ -54,7 +52,7 @@ class Commands(click.Group):
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from None
         except (MemoryError, RuntimeError) as error:
-            if isinstance(error, MemoryError) or TORCH_OUT_OF_MEMORY.search(str(error)):
+            if is_out_of_memory(error):
                 raise click.ClickException(OUT_OF_MEMORY) from None
             raise
 

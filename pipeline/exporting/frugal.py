@@ -25,7 +25,7 @@ from rcnn.pipeline.networks.network import (
     surroundings,
 )
 from rcnn.pipeline.networks.whitening import WIDTHS
-from rcnn.pipeline.resolution import MAX_WHOLE
+from rcnn.pipeline.resolution import CELL, MAX_WHOLE
 
 ROWS, COLUMNS = Free(9), Free(11)
 
@@ -53,18 +53,18 @@ def describe(backbone: Backbone, head: Describer, image: Array) -> dict[str, Arr
 
 
 def _survey(backbone: Backbone, head: Describer, image: Array) -> Scene:
-    graph, side = image.graph, backbone.side
+    graph = image.graph
     rows, columns = layout = grid(backbone.resolution, image.shape[1], image.shape[0])
-    pixels = like_pillow(image, columns.cells * side, rows.cells * side)
+    pixels = like_pillow(image, columns.cells * CELL, rows.cells * CELL)
     # With the cells as axes of their own, torch knows that the sides are whole numbers of them.
-    pixels = pixels.reshape(rows.cells, side, columns.cells, side, 3)
-    shape = ROWS, side, COLUMNS, side, 3
+    pixels = pixels.reshape(rows.cells, CELL, columns.cells, CELL, 3)
+    shape = ROWS, CELL, COLUMNS, CELL, 3
 
     def flat(cells: Tensor) -> Tensor:
         return cells.flatten(2, 3).flatten(0, 1)
 
     def survey(codes: Tensor, steps: Tensor, cells: Tensor) -> tuple[Tensor, ...]:
-        return head.network.survey(head.whitening(codes, steps, shrink(flat(cells), side)))[:-1]
+        return head.network.survey(head.whitening(codes, steps, shrink(flat(cells), CELL)))[:-1]
 
     tap = trace(graph, backbone.model, lambda cells: [backbone.model(flat(cells)[None])[0]], shape)
     values = by_tiles(pixels, layout, lambda tile: tap(tile)[0])

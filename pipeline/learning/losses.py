@@ -1,7 +1,7 @@
 """What the RPN and the head are taught on one image. Boxes are in cells.
 
 The losses and their gradients are numpy's work. They are many small operations, on each of which
-torch and autograd would spend ten times as long.
+torch and autograd would add their overhead.
 """
 
 from typing import NamedTuple

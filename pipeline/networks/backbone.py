@@ -37,8 +37,6 @@ class Resized(NamedTuple):
 class Backbone:
     """A DINOv2 vision transformer, tapped at half, three quarters and all of its depth."""
 
-    side = CELL
-
     def __init__(
         self, name: str, weights: Path, resolution: Resolution, hardware: Hardware
     ) -> None:
@@ -61,7 +59,7 @@ class Backbone:
     def resize(self, image: Picture) -> Resized:
         photo = as_photo(image)
         rows, columns = grid = self.resolution.grid(*photo.size)
-        size = columns.cells * self.side, rows.cells * self.side
+        size = columns.cells * CELL, rows.cells * CELL
         reduced = photo.reduced(size[0] * size[1])
         stretched = Image.fromarray(reduced.pixels).resize(
             size, Image.Resampling.BICUBIC, reduced.extent, REDUCING_GAP

@@ -9,7 +9,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
-from rcnn.pipeline.errors import InputError
+from rcnn.pipeline.errors import InputError, is_out_of_memory
 from rcnn.pipeline.forks import forks_are_allowed, shared_bytes
 
 Result = TypeVar("Result")
@@ -80,8 +80,8 @@ class Batch:
         while True:
             try:
                 return work(self.size)
-            except RuntimeError as error:  # only CUDA's has a class of its own
-                if self.size == 1 or "out of memory" not in str(error):
+            except RuntimeError as error:
+                if self.size == 1 or not is_out_of_memory(error):
                     raise
             self.size //= 2
 

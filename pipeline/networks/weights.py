@@ -1,11 +1,9 @@
 """Finding a backbone's pretrained weights."""
 
 import logging
-from contextlib import suppress
 from pathlib import Path
 
 import huggingface_hub
-from huggingface_hub import constants
 
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.fingerprint import file_digest
@@ -30,8 +28,8 @@ def find_weights(backbone: str, location: str | None) -> Path:
         if not file.is_file():
             raise InputError(f"There are no weights at {file}; put {FILE_NAME} of {source} there.")
         return file
-    if cached := _downloaded(repository):
-        return cached
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, FILE_NAME), str):
+        return Path(cached)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it logs each retry
     try:
         return Path(huggingface_hub.hf_hub_download(repository, FILE_NAME))
@@ -52,12 +50,3 @@ def weights_trained_on(backbone: str, sha256: str, location: str | None) -> Path
             f"those with SHA-256 {sha256} in --weights (in Python, weights=)."
         )
     return file
-
-
-def _downloaded(repository: str) -> Path | None:
-    """The file in the hub's cache, by its documented layout; the hub's client is slow to import."""
-    folder = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
-    with suppress(OSError):
-        file = folder / "snapshots" / (folder / "refs" / "main").read_text() / FILE_NAME
-        return file if file.is_file() else None
-    return None

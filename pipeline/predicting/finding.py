@@ -23,6 +23,7 @@ from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.pipeline.parallel import core_count, thread_map
 from rcnn.pipeline.proposals.fractions import search
 from rcnn.pipeline.proposals.given import as_boxes, as_fractions
+from rcnn.pipeline.resolution import CELL
 
 Result = TypeVar("Result")
 Task = tuple[Picture, ArrayLike | None]  # an image, and any proposals given for it
@@ -76,7 +77,7 @@ class Finder:
         def prepare(image: Picture, proposals: ArrayLike | None) -> _Ready:
             ready = self._prepare(image, proposals)
             cells = backbone.resolution.cells(*ready.photo.size)
-            ready.photo.reduced(cells * backbone.side**2)  # so that it fails here, not in a batch
+            ready.photo.reduced(cells * CELL**2)  # so that it fails here, not in a batch
             return ready
 
         size = backbone.batch.size

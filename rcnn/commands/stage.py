@@ -6,7 +6,7 @@ import time
 import click
 
 STARTED = time.time()
-GARBAGE_AFTER = 50_000  # new objects; at Python's usual 700, importing torch takes a tenth longer
+GARBAGE_AFTER = 50_000  # new objects; Python's usual 700 would search often while torch is imported
 
 
 @click.command("stage", hidden=True)

@@ -143,4 +143,4 @@ def test_with_no_address_prediction_imports_only_what_it_uses(trained):
     imported = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
     assert "torch" in imported
     unused = {"ray", "h5py", "sklearn", "dvc", "timm", "torchvision", "scipy.linalg"}
-    assert not imported & {*unused, "huggingface_hub.file_download", "rcnn.pipeline.papers"}
+    assert not imported & {*unused, "rcnn.pipeline.papers"}
