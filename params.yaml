@@ -40,7 +40,7 @@ frugal_rcnn:  # The default method, by stage.
     regions: both  # their source (both | rpn | selective_search)
     rpn_boxes: auto  # per image; auto follows how crowded the training images are
   svm:  # A linear SVM per class.
-    C: 0.0001  # higher fits the training regions closer
+    C: 0.001  # higher fits the training regions closer
     positive_iou: 0.6  # regions from this overlap up are positives
     negative_iou: 0.4  # regions under this overlap are negatives
     loss: squared_hinge  # of a region (squared_hinge | hinge)
@@ -57,7 +57,7 @@ frugal_rcnn:  # The default method, by stage.
     nms_softness: 0.3  # instead, its score fades from this far under nms_iou to as far over it
     min_score: 0.002  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
-    head_share: 0.7  # of the score; the rest is the SVM's
+    head_share: 0.5  # of the score; the rest is the SVM's
 
 rcnn:  # R-CNN (Girshick et al. 2014).
   proposals:  # Boxes that may hold an object.

@@ -35,7 +35,7 @@ from rcnn.stages import paths
 from rcnn.stages.resuming import NETWORK_LIBRARIES, start_files
 
 RESULT = "network"
-HEAD_BYTES = 6e6  # of the default method's weights
+HEAD_BYTES = 3e6  # of the default method's weights
 WHITENED_SHARE = 0.75  # of a cached map's size: 896 bytes a cell for 1,200
 
 # How to train, what else than the lessons shapes the result, and the bytes of scratch and weights.
@@ -108,7 +108,7 @@ def _frugal(settings: Settings, lessons: Lessons, maps: list[Path], start: Start
     options, preset = settings.frugal_rcnn.finetune, PRESETS[settings.quality]
     shown = sum(views(math.prod(read_shape(file, "codes")[:2])) for file in maps)
     boxes = sum(int((~example.objects.difficult).sum()) for example in lessons.examples)
-    usual = fit_steps(shown, boxes, lessons.classes, settings.quality)
+    usual = fit_steps(shown, boxes, settings.quality)
     fitted = Fitted(start.steps(usual.value), f"to go on, of {usual.value:,}") if start else usual
     steps = choose("finetune.steps", options.steps, fitted)
     scratch = WHITENED_SHARE * sum(file.stat().st_size for file in maps)

@@ -17,7 +17,10 @@ CANDIDATES_PER_DETECTION = 10  # that reach NMS, at most
 
 def head_classifier(network: Arrays) -> np.ndarray:
     """The default method's own last layer, in the form of the SVMs."""
-    return np.column_stack([network["network.classify.weight"], network["network.classify.bias"]])
+    layer = np.column_stack([network["network.classify.weight"], network["network.classify.bias"]])
+    shared = network["network.all_classes.weight"]
+    layer[:, : shared.shape[1]] += shared
+    return layer
 
 
 def blend(svms: np.ndarray, head: np.ndarray | float = 0, head_share: float = 0) -> np.ndarray:

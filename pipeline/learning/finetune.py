@@ -23,7 +23,7 @@ from rcnn.pipeline.forks import workers_for
 from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.fitting import BATCH
 from rcnn.pipeline.learning.inputs import Inputs
-from rcnn.pipeline.learning.lessons import Lessons, diverged, showing
+from rcnn.pipeline.learning.lessons import Lessons, diverged, schedule, showing
 from rcnn.pipeline.learning.loss_curve import LossCurve
 from rcnn.pipeline.learning.losses import head_loss, rpn_loss
 from rcnn.pipeline.learning.optimiser import Learner
@@ -37,6 +37,8 @@ from rcnn.pipeline.resolution import views
 from rcnn.pipeline.settings.frugal import Finetune, Preset
 
 WARM_UP = 0.1  # the share of the steps in which the rate rises; it then falls to zero
+# Dropout only holds a short run back, so it rises between these numbers of epochs.
+DROPOUT_EPOCHS, CHANNEL_DROPOUT, MEAN_DROPOUT = (2.5, 9), (0, 0.2), (0.1, 0.4)
 
 
 def finetune(
@@ -107,16 +109,24 @@ class Trainer:
         start: Start | None,
     ) -> None:
         self.lessons, self.inputs, self.settings = lessons, inputs, settings
-        self.preset = preset
         usual = start.rate(preset.learning_rate) if start else preset.learning_rate
         self.rate = usual if settings.learning_rate == "auto" else settings.learning_rate
         self.steps, self.curve = steps, LossCurve(steps)
         counts = [views(math.prod(inputs.shape(i))) for i in range(len(lessons.examples))]
-        self.shown = np.repeat(np.arange(len(counts)), counts)  # the examples of an epoch
+        boxes = np.array([np.sum(~e.objects.difficult) for e in lessons.examples])
         if start:
-            random = np.random.default_rng(settings.seed)
-            self.shown = start.schedule(self.shown, steps * BATCH, random)
-        self.usual_count = sum(np.sum(~e.objects.difficult) for e in lessons.examples) / sum(counts)
+            epoch, random = (
+                np.repeat(range(len(counts)), counts),
+                np.random.default_rng(settings.seed),
+            )
+            self.shown = start.schedule(epoch, steps * BATCH, random)
+        else:
+            self.shown = schedule(np.array(counts), boxes, steps * BATCH)
+        self.usual_count = boxes.sum() / sum(counts)
+        self.channel_dropout, self.mean_dropout = (
+            float(np.interp(steps * BATCH / sum(counts), DROPOUT_EPOCHS, shares))
+            for shares in (CHANNEL_DROPOUT, MEAN_DROPOUT)
+        )
         self.network = _first_network(lessons.classes, preset, settings.seed, start)
         self.network.to(hardware.device)
         hidden = set(self.network.hidden_matrices())
@@ -161,7 +171,7 @@ class Trainer:
         place, random = showing(self.settings.seed, draw, len(self.shown))
         example = self.lessons.examples[self.shown[place]]
         cells, objects, searched = self._view(self.shown[place], random)
-        if dropout := self.preset.channel_dropout:
+        if dropout := self.channel_dropout:
             kept = (random.random(CHANNELS) > dropout) / (1 - dropout)
             kept[COARSE:] = 1
             cells *= torch.from_numpy(kept).to(cells.dtype).to(cells)
@@ -171,7 +181,7 @@ class Trainer:
             (scene.boxes.detach().sum() + scene.logits.detach().sum()).item(), draw, example
         )
         rpn = rpn_loss(scene, objects, self.usual_count)
-        head = head_loss(self.network, scene, objects, searched, self.preset, random)
+        head = head_loss(self.network, scene, objects, searched, self.mean_dropout, random)
         self._check(rpn.value + head.value, draw, example)
         weights = [learner.weight for learner in self.learners.values()]
         outputs, gradients = rpn.outputs + head.outputs, rpn.gradients + head.gradients

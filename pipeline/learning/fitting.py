@@ -29,9 +29,8 @@ TILED = [
 MIN_GAIN = 1.25  # in the small objects' size, for which tiles are worth their cost
 BATCH = 4  # views a step
 JITTERED_REGIONS = 24  # drawn around the objects of a view
-MIN_STEPS = 250
-MIN_EPOCHS = 3
-CLASS_STEPS, MAX_CLASS_STEPS, MAX_CLASS_EPOCHS = 50, 1000, 24
+MIN_STEPS, USUAL_STEPS = 250, 480
+EPOCHS = 2
 MIN_RPN_BOXES = 64
 MAX_RPN_BOXES = 5000
 MIN_DETECTIONS = 100  # as many as COCO's metrics count
@@ -97,15 +96,13 @@ def fit_patches(needed: Resolution, quality: str, cell_pixels: float | None) -> 
     return Fitted(round(needed.patches * PRESETS[quality].patches / USUAL), reason)
 
 
-def fit_steps(views: int, boxes: int, classes: int, quality: str) -> Fitted[int]:
-    """The steps grow as the root of the number of views: 1,265 for 1,000, which is 5 epochs.
+def fit_steps(views: int, boxes: int, quality: str) -> Fitted[int]:
+    """The steps grow as the root of the number of views to USUAL_STEPS, and later with EPOCHS.
 
     Crowded views count several times, since one showing teaches the head only some of the boxes.
-    Many classes need their steps even if the views are few.
     """
     lessons = max(views, boxes / JITTERED_REGIONS)
-    for_classes = min(CLASS_STEPS * classes, MAX_CLASS_STEPS, MAX_CLASS_EPOCHS * lessons / BATCH)
-    steps = max(MIN_STEPS, 40 * math.sqrt(lessons), MIN_EPOCHS * lessons / BATCH, for_classes)
+    steps = max(MIN_STEPS, min(40 * math.sqrt(lessons), USUAL_STEPS), EPOCHS * lessons / BATCH)
     reason = f"for {boxes:,} boxes in {views:,} images or tiles, at quality {quality}"
     return Fitted(round(PRESETS[quality].effort * steps), reason)
 

@@ -11,6 +11,8 @@ from rcnn.pipeline.data.problems import some
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.learning.examples import Example
 
+CROWDING, MAX_CROWD = 0.6, 12  # a view is shown as often as that power of its boxes, up to so many
+MAX_EPOCHS = 16  # in a schedule; longer training goes through it again
 CURE = "lower the method's finetune.learning_rate."
 
 
@@ -23,6 +25,16 @@ class Lessons:
     image: Callable[[str], np.ndarray]
     maps: Callable[..., Arrays]  # what the `maps` stage cached: the arrays named next, or all
     searched: Callable[[str], np.ndarray]  # its proposals, as fractions of its sides
+
+
+def schedule(views: np.ndarray, boxes: np.ndarray, count: int) -> np.ndarray:
+    """`count` examples to show, from each one's numbers of views and boxes.
+
+    A crowded view teaches more for about the same cost, so it comes more often.
+    """
+    ends = np.cumsum(views * (boxes / views).clip(1, MAX_CROWD) ** CROWDING)
+    count = min(count, MAX_EPOCHS * views.sum())
+    return np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)
 
 
 def showing(seed: int, number: int, count: int) -> tuple[int, np.random.Generator]:

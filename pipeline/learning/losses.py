@@ -17,20 +17,20 @@ from rcnn.pipeline.learning.examples import MAX_PAIRS, best_match, class_overlap
 from rcnn.pipeline.learning.fitting import JITTERED_REGIONS
 from rcnn.pipeline.networks.network import Network, Scene, cell_centres
 from rcnn.pipeline.networks.whitening import WIDTHS
-from rcnn.pipeline.settings.frugal import Preset
 
 CELLS_PER_OBJECT = 9
 MAX_OBJECTS = 1000  # that one step teaches the RPN; a map has about as many cells
 # The head's regions. Their total is a multiple of ROUNDING: each new shape costs a compilation.
-RPN_REGIONS = 32  # and one more for each object
-MAX_RPN_REGIONS = 256
+USUAL_REGIONS = 56  # with the RPN's, and one more of those for each object
+MAX_REGIONS = 288
 SEARCH_REGIONS = 6
 ROUNDING = 16
 JITTER = np.array([0.12, 0.12, 0.24, 0.24], np.float32)  # standard deviations of the offsets
 TARGET_IOUS = 0.35, 0.85  # between these, a class's target rises from 0 to 1
 REFINED_IOU = 0.4  # regions over this learn their object's box
 IGNORED_IOU = 0.5  # regions over this with a difficult object teach nothing
-HEAD_WEIGHT = 1 / 16  # of one region
+HEAD_WEIGHT = 0.15  # of one region
+BOX_WEIGHT = 2  # of its box, against its classes
 
 Sloped = tuple[np.ndarray, np.ndarray]  # losses, and their gradients by what the network gave
 
@@ -90,15 +90,18 @@ def head_loss(
     scene: Scene,
     objects: Objects,
     searched: np.ndarray,
-    preset: Preset,
+    dropout: float,
     random: np.random.Generator,
 ) -> Loss:
-    """Classes and boxes, on the RPN's best regions, some `searched` ones and jittered objects."""
+    """Classes and boxes, on the RPN's best regions, some `searched` ones and jittered objects.
+
+    `dropout` is the share of the channels of their means that is hidden.
+    """
     counted = objects[~objects.difficult]
     regions = _sample_regions(scene, counted.boxes, searched, random)
-    kept = random.random((len(regions), WIDTHS[-1]), np.float32) > preset.mean_dropout
-    dropout = torch.from_numpy(kept).to(scene.deep) / (1 - preset.mean_dropout)
-    _, logits, offsets = network.judge(scene, torch.from_numpy(regions).to(scene.boxes), dropout)
+    kept = random.random((len(regions), WIDTHS[-1]), np.float32) > dropout
+    gains = torch.from_numpy(kept).to(scene.deep) / (1 - dropout)
+    _, logits, offsets = network.judge(scene, torch.from_numpy(regions).to(scene.boxes), gains)
 
     overlaps, matches = best_match(regions, counted.boxes)
     hard = best_match(regions, objects.boxes[objects.difficult])[0]
@@ -111,8 +114,8 @@ def head_loss(
     giou, by_offsets[rows] = offset_losses(
         regions[rows], offsets.numpy(force=True)[rows], counted.boxes[matches[rows]]
     )
-    pairs = (logits, by_logits * teaches[:, None]), (offsets, preset.box_weight * by_offsets)
-    return Loss.of(HEAD_WEIGHT, focal[teaches].sum() + preset.box_weight * giou.sum(), *pairs)
+    pairs = (logits, by_logits * teaches[:, None]), (offsets, BOX_WEIGHT * by_offsets)
+    return Loss.of(HEAD_WEIGHT, focal[teaches].sum() + BOX_WEIGHT * giou.sum(), *pairs)
 
 
 def _sample_regions(
@@ -124,8 +127,8 @@ def _sample_regions(
     others = np.vstack([decode(chosen, jitter), random.permutation(searched)[:SEARCH_REGIONS]])
     others = clip(others, columns, rows)
     others = others[area(others) > 0]
-    count = min(RPN_REGIONS + len(boxes), MAX_RPN_REGIONS)
-    return np.vstack([others, scene.proposals(count + -(count + len(others)) % ROUNDING)])
+    count = min(USUAL_REGIONS + len(boxes), MAX_REGIONS)
+    return np.vstack([others, scene.proposals(count + -count % ROUNDING - len(others))])
 
 
 def focal_losses(logits: np.ndarray, targets: np.ndarray, focus: float) -> Sloped:

@@ -12,7 +12,7 @@ from rcnn.pipeline.networks.device import Hardware
 
 MOMENTUM = 0.9
 SQUARES_MOMENTUM = 0.999
-MUON_GAIN = 10  # Muon's learning rate over AdamW's
+MUON_GAIN = 15  # Muon's learning rate over AdamW's
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # the paper's polynomial
 ITERATIONS = 4
 

@@ -4,7 +4,6 @@ A light branch on the pixels gives them detail finer than a cell. It takes one i
 Boxes are in cells: (0, 0, columns, rows) is the whole image.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from torch.nn import functional
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import OFFSET_UNITS, clip
 from rcnn.pipeline.feature_map import DETAIL
-from rcnn.pipeline.networks.pooling import pool_bins, pool_mean
+from rcnn.pipeline.networks.pooling import Grids, pool_mean
 from rcnn.pipeline.networks.whitening import COARSE, COMPONENTS, SHALLOW, WIDTHS
 from rcnn.pipeline.nms import nms
 
@@ -25,6 +24,10 @@ TRUNK = 96  # channels
 DILATIONS = (1, 2, 4, 1)
 POOLED = 48  # channels in each bin
 GROWTH = 1.4  # the bins cover the box grown by this factor
+BIN = POOLED + EDGES + 1  # channels of a bin; the last is its likeness to the whole box
+USUAL_LIKENESS, LIKENESS_GAIN = 0.35, 8  # these spread that cosine to about unit variance
+SIDE = 64  # values that describe one side of a box
+SIDE_UNIT = 0.1  # of a side's move, over the box's length
 HIDDEN = 256
 PRIOR_LOGIT = -4  # where scores start, since nearly all regions are background
 RPN_NMS_IOU = 0.75
@@ -125,32 +128,35 @@ class Network(nn.Module):
         self.norm = nn.LayerNorm(TRUNK)
         self.rpn = nn.Linear(TRUNK, 5)  # a logit, and the logarithms of distances to four sides
         self.narrow = nn.Linear(TRUNK, POOLED)
-        self.from_bins = nn.Linear(bins**2 * (POOLED + EDGES), HIDDEN)
+        self.side = nn.Linear(bins // 2 * BIN, SIDE)
+        self.move = nn.Linear(SIDE, 1)  # a side outwards
+        self.from_sides = nn.Linear(4 * SIDE, HIDDEN)
         self.from_mean = nn.Linear(WIDTHS[-1], HIDDEN, bias=False)
         self.from_shape = nn.Linear(6, HIDDEN, bias=False)
         self.hidden = nn.Linear(HIDDEN, HIDDEN)
         self.classify = nn.Linear(HIDDEN + WIDTHS[-1], classes)
+        self.all_classes = nn.Linear(HIDDEN, 1, bias=False)  # spares rare ones learning good boxes
         self.refine = nn.Linear(HIDDEN, 4)
         with torch.no_grad():
             self.rpn.weight *= 0.1
             self.rpn.bias[0], self.rpn.bias[1:] = PRIOR_LOGIT, 1.2
             self.classify.weight[:, HIDDEN:] = 0
             self.classify.bias[:] = PRIOR_LOGIT
-            self.refine.weight *= 0.1
-            self.refine.bias[:] = 0
+            for layer, gain in (self.refine, 0.1), (self.move, 0.3):
+                layer.weight *= gain
+                layer.bias[:] = 0
 
     @staticmethod
     def shaped_like(weights: Arrays, classes: int | None = None) -> "Network":
         """An untrained one like these weights, named under "network.", unless in `classes`."""
         blocks = sum(name.endswith(".kernel.bias") for name in weights)
-        bins = math.isqrt(weights["network.from_bins.weight"].shape[1] // (POOLED + EDGES))
+        bins = 2 * weights["network.side.weight"].shape[1] // BIN
         return Network(classes or len(weights["network.classify.bias"]), blocks, bins)
 
     def hidden_matrices(self) -> list[Tensor]:
         """The weights between wide layers, as against the outputs', the biases and the norms."""
-        layers = [self.stem, self.narrow, self.from_bins, self.from_mean, self.hidden]
-        kernels = [block.kernel for block in self.modules() if isinstance(block, Block)]
-        return [layer.weight for layer in layers + kernels]
+        ends = self.rpn, self.move, self.from_shape, self.classify, self.all_classes, self.refine
+        return [m.weight for m in self.modules() if isinstance(m, nn.Linear) and m not in ends]
 
     def survey(self, cells: Tensor) -> Scene:
         """Run the trunk and the RPN on the output of `Whitening`."""
@@ -171,17 +177,40 @@ class Network(nn.Module):
         """Run the head on regions that each have an area; `dropout` scales their means."""
         boxes = regions - torch.as_tensor(scene.corner).repeat(2).to(regions)
         means = pool_mean(scene.deep, boxes)
-        coarse = pool_bins(scene.local, boxes, self.bins, GROWTH)
-        fine = pool_bins(scene.fine, boxes * FINE, self.bins, GROWTH)
+        sides = self._sides(self._bins(scene, boxes, means))
         hidden = (
-            self.from_bins(torch.cat([coarse, fine], dim=3).flatten(1))
+            self.from_sides(sides.flatten(1))
             + self.from_mean(means if dropout is None else means * dropout)
             + self.from_shape(_shapes(regions, scene.frame).to(means))
         )
-        hidden = functional.gelu(self.hidden(functional.gelu(hidden)))
+        hidden = hidden + self.hidden(functional.gelu(hidden))
+        hidden = functional.gelu(functional.layer_norm(hidden, [HIDDEN]))
         vectors = torch.cat([hidden, means], dim=1)
+        logits = self.classify(vectors) + self.all_classes(hidden)
+        before, after = (self.move(sides).float() * SIDE_UNIT).view(-1, 2, 2).unbind(dim=2)
         offsets = self.refine(hidden).float() * boxes.new_tensor(OFFSET_UNITS)
-        return Verdicts(vectors, self.classify(vectors).float(), offsets)
+        offsets = offsets + torch.cat([(after - before) / 2, after + before], dim=1)
+        return Verdicts(vectors, logits.float(), offsets)
+
+    def _bins(self, scene: Scene, boxes: Tensor, means: Tensor) -> Tensor:
+        """(n, bins, bins, BIN), in the order of `Grids`."""
+        grids = Grids(scene.local, boxes, self.bins, GROWTH)
+        fine = Grids(scene.fine, boxes * FINE, self.bins, GROWTH).pool(scene.fine)
+        units = functional.normalize(scene.deep.flatten(0, 1), dim=1)
+        cosines = functional.linear(functional.normalize(means, dim=1), units)
+        likeness = grids.pool_own(cosines.unflatten(1, scene.deep.shape[:2]))
+        likeness = (likeness[..., None] - USUAL_LIKENESS) * LIKENESS_GAIN
+        return torch.cat([grids.pool(scene.local), fine, likeness], dim=3)
+
+    def _sides(self, bins: Tensor) -> Tensor:
+        """(n, 4, SIDE): left, right, top and bottom.
+
+        One layer reads every half row and half column, so it learns from all of them at once. An
+        object touches a side in only one place, so the side takes their greatest answers.
+        """
+        lines = (grid.reshape(-1, self.side.in_features) for grid in (bins, bins.transpose(1, 2)))
+        answers = [self.side(line).view(-1, self.bins, 2, SIDE).amax(dim=1) for line in lines]
+        return functional.gelu(torch.cat(answers, dim=1))
 
 
 def _shapes(regions: Tensor, frame: Tensor) -> Tensor:

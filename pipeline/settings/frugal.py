@@ -31,28 +31,14 @@ class Preset(NamedTuple):
     search: SearchMode = "fast"
     effort: float = 1  # the share of the usual steps
     learning_rate: float = 0.0015
-    blocks: int = 4  # of the trunk
-    bins: int = 7  # along a region's side
-    box_weight: float = 4  # of the head's box loss, against its classes'
-    channel_dropout: float = 0.1
-    mean_dropout: float = 0.3
+    blocks: int = 2  # of the trunk
+    bins: int = 8  # along a region's side; even
 
 
 PRESETS = {
-    # In a short run, more steps of a smaller network beat fewer, and dropout only holds it back.
-    "fast": Preset(
-        patches=300,
-        search="single",
-        effort=0.6,
-        learning_rate=0.003,
-        blocks=2,
-        bins=4,
-        box_weight=2,
-        channel_dropout=0,
-        mean_dropout=0.1,
-    ),
+    "fast": Preset(patches=300, search="single", effort=0.6, learning_rate=0.002, blocks=1, bins=6),
     "balanced": Preset(),
-    "best": Preset(backbone="vit_base_patch14_dinov2.lvd142m", effort=1.5),
+    "best": Preset(backbone="vit_base_patch14_dinov2.lvd142m", effort=2.5, blocks=4),
 }
 
 
@@ -95,7 +81,7 @@ class Features(Block):
 class FrugalDetect(Detect):
     """From scored regions to detections."""
 
-    head_share: float = setting(0.7, "of the score; the rest is the SVM's", ge=0, le=1)
+    head_share: float = setting(0.5, "of the score; the rest is the SVM's", ge=0, le=1)
 
 
 class FrugalRcnn(Block):
