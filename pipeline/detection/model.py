@@ -23,7 +23,7 @@ from rcnn.pipeline.fingerprint import digest
 from rcnn.pipeline.settings import Method
 from rcnn.pipeline.settings.shared import Proposals
 
-FORMAT = 1
+FORMAT = 2
 NETWORK = ("whitening.", "network.")
 TAUGHT = "taught"  # hashes of the images that the default method's network has learned from
 
@@ -85,6 +85,11 @@ class Model:
                     raise InputError(
                         f"{path} has format {version}, and this rcnn reads up to {FORMAT}; "
                         "upgrade rcnn."
+                    )
+                if version < FORMAT:
+                    raise InputError(
+                        f"{path} is from an earlier rcnn, with another network; train again, with "
+                        "frugal_rcnn.finetune.start at null."
                     )
                 arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
             about = json.loads(text)

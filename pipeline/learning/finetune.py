@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from rcnn.pipeline.arrays import Arrays
-from rcnn.pipeline.boxes import mirror_boxes, scale
+from rcnn.pipeline.boxes import NO_BOXES, mirror_boxes, scale
 from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.data.labels import Objects
 from rcnn.pipeline.feature_map import FeatureMap
@@ -26,12 +26,13 @@ from rcnn.pipeline.learning.inputs import Inputs
 from rcnn.pipeline.learning.lessons import Lessons, diverged, schedule, showing
 from rcnn.pipeline.learning.loss_curve import LossCurve
 from rcnn.pipeline.learning.losses import head_loss, rpn_loss
-from rcnn.pipeline.learning.optimiser import Learner
+from rcnn.pipeline.learning.optimiser import Learner, share_out
 from rcnn.pipeline.learning.warming import Start
-from rcnn.pipeline.learning.windows import boxes_within, draw_window, objects_within
+from rcnn.pipeline.learning.windows import boxes_within, draw_trim, draw_window, objects_within
 from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.pipeline.networks.network import Network
 from rcnn.pipeline.networks.whitening import CHANNELS, COARSE, SAMPLE_IMAGES, Whitening, mirror
+from rcnn.pipeline.nms import nms
 from rcnn.pipeline.parallel import core_count, progress, thread_map
 from rcnn.pipeline.resolution import views
 from rcnn.pipeline.settings.frugal import Finetune, Preset
@@ -136,11 +137,7 @@ class Trainer:
         }
         self.hardware = hardware
         workers = min(core_count(), BATCH) if hardware.device.type == "cpu" else 1
-        self.shares: list[list[Learner]] = [[] for _ in range(workers)]  # of about equal sizes
-        for learner in sorted(self.learners.values(), key=lambda it: -it.weight.numel()):
-            min(self.shares, key=lambda share: sum(it.weight.numel() for it in share)).append(
-                learner
-            )
+        self.shares = share_out(self.learners.values(), workers)
 
     def run(self, checkpoint: Checkpoint) -> Arrays:
         done, steps = self._restore(checkpoint.load()), self.steps
@@ -148,11 +145,14 @@ class Trainer:
         def work(method: str, *arguments: int) -> object:
             return getattr(self, method)(*arguments)
 
-        with workers_for(work, len(self.shares), self.hardware.can_fork()) as submit:
+        nms(NO_BOXES, np.zeros(0), 0)  # loads Numba here, and not again in each fork
+        workers = range(len(self.shares))
+        with workers_for(work, len(workers), self.hardware.can_fork()) as submit:
             for step in progress(range(done, steps), "Training", steps - done, "step"):
-                shown = [submit("_gradients", step * BATCH + i) for i in range(BATCH)]
-                self.curve.add(step, *np.mean([view.result() for view in shown], axis=0))
-                for update in [submit("_update", step, i) for i in range(len(self.shares))]:
+                shown = [submit("_show", step, i) for i in workers]
+                losses = [pair for some in shown for pair in some.result()]
+                self.curve.add(step, *np.mean(losses, axis=0))
+                for update in [submit("_update", step, i) for i in workers]:
                     update.result()
                 checkpoint.offer(partial(self._state, step + 1))
         weights = {f"network.{name}": it.state["value"] for name, it in self.learners.items()}
@@ -165,6 +165,11 @@ class Trainer:
         )
         for learner in self.shares[share]:
             learner.update(step, rate, self.settings.weight_decay)
+
+    def _show(self, step: int, worker: int) -> list[list[float]]:
+        """`_gradients` for a worker's part of a step."""
+        places = np.array_split(range(BATCH), len(self.shares))[worker].tolist()
+        return [self._gradients(step * BATCH + place) for place in places]
 
     def _gradients(self, draw: int) -> list[float]:
         """Give the learners the gradients of the `draw`th image shown; return its two losses."""
@@ -191,15 +196,16 @@ class Trainer:
         return [rpn.value, head.value]
 
     def _view(self, index: int, random: np.random.Generator) -> tuple[Tensor, Objects, np.ndarray]:
-        """An example's map or a window of it, perhaps mirrored, with its objects and proposals."""
+        """A window of an example's map, perhaps mirrored, with its objects and proposals."""
         example, (rows, columns) = self.lessons.examples[index], self.inputs.shape(index)
         objects = example.objects[random.permutation(len(example.objects))]
         objects = replace(objects, boxes=scale(objects.boxes, columns, rows))
         searched = scale(self.lessons.searched(example.sha256), columns, rows)
-        window = np.array([0, 0, columns, rows])
         if views(rows * columns) > 1:
             window = draw_window(rows, columns, objects, random)
-            objects, searched = objects_within(objects, window), boxes_within(searched, window)
+        else:
+            window = draw_trim(rows, columns, random)
+        objects, searched = objects_within(objects, window), boxes_within(searched, window)
         cells = self.inputs.read(index, window).to(self.network.stem.weight)
         if random.random() < 0.5:
             width = cells.shape[1]

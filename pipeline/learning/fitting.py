@@ -109,7 +109,7 @@ def fit_steps(views: int, boxes: int, quality: str) -> Fitted[int]:
 
 def fit_rpn_boxes(split: Split) -> Fitted[int]:
     count, reason = _crowding(split)
-    return Fitted(min(max(MIN_RPN_BOXES, 6 * count), MAX_RPN_BOXES), reason)
+    return Fitted(min(max(MIN_RPN_BOXES, 4 * count), MAX_RPN_BOXES), reason)
 
 
 def fit_max_detections(split: Split) -> Fitted[int]:

@@ -5,6 +5,8 @@ learned as fast as common ones. torch's own always computes in bfloat16, which m
 emulate, and on one thread here. Ours takes the network's type, and updates each weight by itself.
 """
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor
 
@@ -47,6 +49,18 @@ class Learner:
             spread = (squares / (1 - SQUARES_MOMENTUM ** (step + 1))).sqrt_().add_(1e-8)
             value.addcdiv_(momentum, spread, value=-rate / (1 - MOMENTUM ** (step + 1)))
         self.weight.copy_(value)
+
+
+def share_out(learners: Iterable[Learner], count: int) -> list[list[Learner]]:
+    """Groups whose updates take about equally long."""
+
+    def cost(learner: Learner) -> int:
+        return learner.weight.numel() * (1 if "squares" in learner.state else len(learner.weight))
+
+    shares: list[list[Learner]] = [[] for _ in range(count)]
+    for learner in sorted(learners, key=cost, reverse=True):
+        min(shares, key=lambda share: sum(map(cost, share))).append(learner)
+    return shares
 
 
 def orthogonalise(matrix: Tensor, dtype: torch.dtype) -> Tensor:

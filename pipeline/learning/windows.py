@@ -1,4 +1,4 @@
-"""The part of a large map that one training step sees. Boxes are in cells."""
+"""The part of a map that one training step sees. Boxes are in cells."""
 
 from dataclasses import replace
 
@@ -32,6 +32,17 @@ def draw_window(
     sides = np.minimum(sides, size)
     start = np.clip(start.round(), 0, size - sides)
     return np.concatenate([start, start + sides]).astype(int)
+
+
+def draw_trim(rows: int, columns: int, random: np.random.Generator) -> np.ndarray:
+    """A box that lacks under a fifth of each side, and has one of few shapes.
+
+    torch keeps kernels for each shape, in each process, so memory would grow with the images.
+    """
+    size = np.array([columns, rows])
+    spare = size % 2 ** np.log2(np.maximum(size / 5, 1)).astype(int)
+    start = random.integers(spare + 1)
+    return np.concatenate([start, start + size - spare])
 
 
 def boxes_within(boxes: np.ndarray, window: np.ndarray) -> np.ndarray:
