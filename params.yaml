@@ -40,7 +40,7 @@ frugal_rcnn:  # The default method, by stage.
     regions: both  # their source (both | rpn | selective_search)
     rpn_boxes: auto  # per image; auto follows how crowded the training images are
   svm:  # A linear SVM per class.
-    C: 0.001  # higher fits the training regions closer
+    C: 0.002  # higher fits the training regions closer
     positive_iou: 0.6  # regions from this overlap up are positives
     negative_iou: 0.4  # regions under this overlap are negatives
     loss: squared_hinge  # of a region (squared_hinge | hinge)

@@ -36,7 +36,7 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "fast": Preset(patches=300, search="single", effort=0.6, learning_rate=0.002, blocks=1, bins=6),
+    "fast": Preset(patches=252, search="single", learning_rate=0.002, blocks=1, bins=4),
     "balanced": Preset(),
     "best": Preset(backbone="vit_base_patch14_dinov2.lvd142m", effort=2.5, blocks=4),
 }

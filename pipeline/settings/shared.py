@@ -45,7 +45,7 @@ class Proposals(Block):
 class Svm(Block):
     """A linear SVM per class."""
 
-    C: float = setting(0.001, "higher fits the training regions closer", gt=0, le=1_000_000)
+    C: float = setting(0.002, "higher fits the training regions closer", gt=0, le=1_000_000)
     positive_iou: Overlap = setting(0.6, "regions from this overlap up are positives")
     negative_iou: Overlap = setting(0.4, "regions under this overlap are negatives")
     loss: Literal["squared_hinge", "hinge"] = setting("squared_hinge", "of a region")

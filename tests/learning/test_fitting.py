@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import ImageRecord
 from rcnn.pipeline.learning import fitting
-from rcnn.pipeline.learning.windows import draw_window, objects_within
+from rcnn.pipeline.learning.lessons import schedule
+from rcnn.pipeline.learning.windows import draw_trim, draw_window, objects_within
 from rcnn.pipeline.resolution import Resolution
 from tests.learning.regions import objects
 
@@ -68,11 +69,32 @@ def test_an_object_mostly_outside_a_window_is_ignored():
 
 def test_the_steps_follow_the_images_the_boxes_and_the_quality():
     cases = [(4, 9), (100, 300), (100, 9600), (10_000, 300)]
-    steps = [fitting.fit_steps(*case, 3, "balanced").value for case in cases]
-    assert steps == [250, 400, 800, 7500]
-    assert fitting.fit_steps(100, 300, 3, "fast").value == 240
-    many = [(100, 300, 10), (100, 300, 80), (400, 900, 80)]
-    assert [fitting.fit_steps(*case, "balanced").value for case in many] == [500, 600, 1000]
+    steps = [fitting.fit_steps(*case, "balanced").value for case in cases]
+    assert steps == [250, 400, 480, 5000]
+    assert fitting.fit_steps(100, 300, "best").value == 1000
+
+
+def test_crowded_views_are_shown_more_often_and_none_is_left_out():
+    views, boxes = np.array([1, 1, 1, 1, 3]), np.array([0, 1, 4, 500, 3])
+    shares = np.array([1, 1, 4**0.6, 12**0.6, 3])
+    shown = np.bincount(schedule(views, boxes, 100))
+    np.testing.assert_allclose(shown, 100 * shares / shares.sum(), atol=1)
+    assert len(schedule(views, boxes, 10**9)) == 16 * 7
+
+
+@given(st.integers(1, 2048), st.integers(1, 2048))
+def test_a_trim_lies_in_the_map_and_keeps_four_fifths_of_each_side(rows, columns):
+    start, end = draw_trim(rows, columns, np.random.default_rng(rows)).reshape(2, 2)
+    assert (start >= 0).all() and (end <= [columns, rows]).all()
+    assert (end - start > 0.8 * np.array([columns, rows])).all()
+
+
+def test_trims_of_similar_maps_have_one_shape_and_reach_every_border():
+    random = np.random.default_rng(0)
+    trims = np.array([draw_trim(*size, random) for size in [(27, 36), (26, 37), (25, 39)] * 30])
+    assert (trims[:, 2:] - trims[:, :2] == [36, 24]).all()
+    assert trims[:, :2].min(axis=0).tolist() == [0, 0]
+    assert trims[:, 2:].max(axis=0).tolist() == [39, 27]
 
 
 def test_a_huge_object_gets_a_bounded_window_and_seldom():

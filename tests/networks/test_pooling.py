@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.networks import whitening
-from rcnn.pipeline.networks.pooling import pool_bins, pool_mean
+from rcnn.pipeline.networks.pooling import Grids, pool_mean
 from tests.learning.regions import random_boxes
 
 
@@ -18,9 +18,13 @@ def test_bins_equal_a_dense_roi_align(seed):
     margin = (boxes[:, 2:] - boxes[:, :2]) * 0.2
     grown = boxes + torch.cat([-margin, margin], dim=1) + 3  # into a map padded with zeros
     padded = functional.pad(cells.permute(2, 0, 1), (3, 3, 3, 3))[None]
-    expected = torchvision.ops.roi_align(padded, [grown], 3, sampling_ratio=40, aligned=True)
-    found = pool_bins(cells, boxes, 3, 1.4).permute(0, 3, 1, 2)
-    torch.testing.assert_close(found, expected, atol=2e-3, rtol=0)
+    expected = torchvision.ops.roi_align(padded, [grown], 4, sampling_ratio=40, aligned=True)
+    inwards, grids = [0, 1, 3, 2], Grids(cells, boxes, 4, 1.4)
+    expected = expected.permute(0, 2, 3, 1)[:, inwards][:, :, inwards]
+    torch.testing.assert_close(grids.pool(cells), expected, atol=2e-3, rtol=0)
+    gains = torch.tensor([1, 2, -1, 0])[:, None, None]
+    own = grids.pool_own(gains * cells[..., 0])
+    torch.testing.assert_close(own, gains * expected[..., 0], atol=4e-3, rtol=0)
 
 
 def test_the_mean_of_a_constant_map_holds_at_its_border_and_for_specks():

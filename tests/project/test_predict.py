@@ -108,11 +108,14 @@ def test_a_damaged_model_is_refused(trained, tmp_path, damage):
         Detector.load(file)
 
 
-def test_a_newer_or_missing_model_is_refused(trained, tmp_path, monkeypatch):
+def test_a_newer_older_or_missing_model_is_refused(trained, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="There is no model"):
         Detector.load(tmp_path)
     monkeypatch.setattr(model, "FORMAT", 0)
     with pytest.raises(InputError, match="upgrade rcnn"):
+        Detector.load(trained[0])
+    monkeypatch.setattr(model, "FORMAT", 99)
+    with pytest.raises(InputError, match=r"from an earlier rcnn.*train again"):
         Detector.load(trained[0])
 
 
