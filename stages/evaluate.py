@@ -1,5 +1,6 @@
 """Score the test images' detections, plot the curves, draw some images, and write the report."""
 
+from concurrent.futures import Future
 from itertools import chain
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from rcnn.pipeline.arrays import unpack
 from rcnn.pipeline.boxes import scale
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.photos import Photo
-from rcnn.pipeline.data.records import ImageRecord, load_records, open_record
+from rcnn.pipeline.data.records import load_records, open_record
 from rcnn.pipeline.detection.model import Model
 from rcnn.pipeline.detection.saving import load_detections
 from rcnn.pipeline.detections import Detections
@@ -21,6 +22,8 @@ from rcnn.pipeline.evaluation.operating import operating_points
 from rcnn.pipeline.evaluation.plots import write_plots
 from rcnn.pipeline.evaluation.suspects import Review, review_labels
 from rcnn.pipeline.files import replacing, write_json, write_text
+from rcnn.pipeline.forks import forks_are_allowed, workers_for
+from rcnn.pipeline.parallel import core_count
 from rcnn.pipeline.report.findings import Findings
 from rcnn.pipeline.report.page import render
 from rcnn.pipeline.report.spreadsheet import suspects_csv
@@ -34,6 +37,11 @@ DRAWN_SIDE = 1500
 
 
 def run(settings: Settings) -> None:
+    with workers_for(_review, min(2, core_count()), forks_are_allowed()) as submit:
+        _evaluate(settings, submit())  # the labels are reviewed on another core meanwhile
+
+
+def _evaluate(settings: Settings, review: Future[Review]) -> None:
     truth, features = Split.load(paths.TEST_LABELS), Table(paths.TEST_FEATURES)
     data, by_name = Path(settings.data.path), {r.name: r for r in load_records(paths.IMAGES)}
     records = [record for record in by_name.values() if record.name in truth.objects]
@@ -56,26 +64,26 @@ def run(settings: Settings) -> None:
     with replacing(paths.PICTURE) as temporary:
         contact_sheet(pictures).save(temporary, quality=88)
 
-    train = Split.load(paths.TRAIN_LABELS)
     findings = Findings(
         metrics=metrics,
         quality=settings.quality if settings.method == "frugal_rcnn" else None,
         records=by_name,
-        train=train,
+        train=Split.load(paths.TRAIN_LABELS),
         truth=truth,
         detections=detections,
         proposals=regions,
         calibration_images=model.description.calibration.images,
         losses=unpack(paths.LOSSES.read_bytes()),
-        review=_review(train, by_name, model),
+        review=review.result(),
         learning_curve=load_curve(Path()),
     )
     write_text(paths.SUSPECTS, suspects_csv(findings.review.suspects))
     write_text(paths.REPORT, render(findings, lambda name: open_record(data, by_name[name])))
 
 
-def _review(train: Split, records: dict[str, ImageRecord], model: Model) -> Review:
-    aside = Split.load(paths.CALIBRATION_LABELS)
+def _review() -> Review:
+    train, aside = Split.load(paths.TRAIN_LABELS), Split.load(paths.CALIBRATION_LABELS)
+    records, model = {r.name: r for r in load_records(paths.IMAGES)}, Model.load(paths.MODEL)
     sources = (train, paths.TRAIN_FEATURES), (aside, paths.TEST_FEATURES)
     images = (evidence(split, Table(file), records, model) for split, file in sources)
     with threadpool_limits(1):  # so that the result does not depend on the number of cores

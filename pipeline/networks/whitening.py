@@ -18,8 +18,8 @@ DISTANCES = (1, 2)
 AFFINITIES = 2 * len(DISTANCES) * 4
 COARSE = COMPONENTS + AFFINITIES
 CHANNELS = COARSE + 3 * DETAIL**2  # the last are the cell's pixels, row by row
-SAMPLE_IMAGES = 500
-SAMPLE_CELLS = 40  # per image, and more where images are few
+SAMPLE_IMAGES = 200
+SAMPLE_CELLS = 100  # per image, and more where images are few
 
 
 class Whitening(nn.Module):
