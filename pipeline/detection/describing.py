@@ -72,7 +72,7 @@ class Describer(nn.Module):
         _, logits, offsets = self._judge(scene, regions)
         moved = clip(decode(regions, offsets), columns, rows)
         moved = np.where(area(moved)[:, None] > 0, moved, regions)
-        limit = max(count, len(moved) // 2)  # the head has found the others hopeless
+        limit = max(count, len(moved) // 2) if self.rules.source == "both" else None
         moved = moved[nms(moved, logits.max(axis=1), SAME_REGION_IOU, limit)]
         regions = np.vstack([moved, scale(given, columns, rows)])
         vectors, _, offsets = self._judge(scene, regions)

@@ -86,18 +86,19 @@ class Model:
                         f"{path} has format {version}, and this rcnn reads up to {FORMAT}; "
                         "upgrade rcnn."
                     )
-                if version < FORMAT:
-                    raise InputError(
-                        f"{path} is from an earlier rcnn, with another network; train again, with "
-                        "frugal_rcnn.finetune.start at null."
-                    )
                 arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
             about = json.loads(text)
             if about.pop("checksum", None) != _checksum(about, arrays):
                 raise damaged
-            return Model(Description.model_validate(about), arrays)
+            description = Description.model_validate(about)
         except (SafetensorError, ValidationError, TypeError):
             raise damaged from None
+        if version < FORMAT and description.method == "frugal_rcnn":  # the papers' are unchanged
+            raise InputError(
+                f"{path} is from an earlier rcnn, with another network; train again, with "
+                "frugal_rcnn.finetune.start at null."
+            )
+        return Model(description, arrays)
 
 
 def with_factors(network: Arrays, factors: Arrays) -> Arrays:

@@ -21,7 +21,7 @@ from rcnn.pipeline.data.labels import Objects
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.forks import workers_for
 from rcnn.pipeline.learning.examples import Example
-from rcnn.pipeline.learning.fitting import BATCH
+from rcnn.pipeline.learning.fitting import BATCH, fit_steps
 from rcnn.pipeline.learning.inputs import Inputs
 from rcnn.pipeline.learning.lessons import Lessons, diverged, schedule, showing
 from rcnn.pipeline.learning.loss_curve import LossCurve
@@ -124,8 +124,9 @@ class Trainer:
         else:
             self.shown = schedule(np.array(counts), boxes, steps * BATCH)
         self.usual_count = boxes.sum() / sum(counts)
+        taken = fit_steps(sum(counts), boxes.sum(), "balanced").value if start else steps
         self.channel_dropout, self.mean_dropout = (
-            float(np.interp(steps * BATCH / sum(counts), DROPOUT_EPOCHS, shares))
+            float(np.interp(taken * BATCH / sum(counts), DROPOUT_EPOCHS, shares))
             for shares in (CHANNEL_DROPOUT, MEAN_DROPOUT)
         )
         self.network = _first_network(lessons.classes, preset, settings.seed, start)

@@ -11,7 +11,10 @@ from rcnn.pipeline.data.problems import some
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.learning.examples import Example
 
-CROWDING, MAX_CROWD = 0.6, 12  # a view is shown as often as that power of its boxes, up to so many
+CROWDING, MAX_CROWD = (
+    0.8,
+    12,
+)  # a view comes again as often as that power of its boxes, up to so many
 MAX_EPOCHS = 16  # in a schedule; longer training goes through it again
 CURE = "lower the method's finetune.learning_rate."
 
@@ -30,10 +33,11 @@ class Lessons:
 def schedule(views: np.ndarray, boxes: np.ndarray, count: int) -> np.ndarray:
     """`count` examples to show, from each one's numbers of views and boxes.
 
-    A crowded view teaches more for about the same cost, so it comes more often.
+    Each view comes once. A crowded one teaches more for its cost, so it comes again more often.
     """
-    ends = np.cumsum(views * (boxes / views).clip(1, MAX_CROWD) ** CROWDING)
     count = min(count, MAX_EPOCHS * views.sum())
+    worth = views * (boxes / views).clip(1, MAX_CROWD) ** CROWDING
+    ends = np.cumsum(views + max(0, count - views.sum()) * worth / worth.sum())
     return np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)
 
 

@@ -41,7 +41,7 @@ def draw_trim(rows: int, columns: int, random: np.random.Generator) -> np.ndarra
     """
     size = np.array([columns, rows])
     spare = size % 2 ** np.log2(np.maximum(size / 5, 1)).astype(int)
-    start = random.integers(spare + 1)
+    start = spare * random.integers(2, size=2)  # so that each border is seen half of the time
     return np.concatenate([start, start + size - spare])
 
 

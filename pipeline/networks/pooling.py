@@ -47,9 +47,9 @@ def _shares(cells: Tensor, boxes: Tensor, marks: Tensor) -> tuple[Tensor, Tensor
     """
     rows, columns, _ = cells.shape
     low, high = boxes[..., None, None, None].chunk(2, dim=1)
-    edges = (low + high) / 2 + (high - low).clamp(min=MIN_SIDE) * marks[..., None]
+    spans = (high - low).clamp(min=MIN_SIDE) * marks[..., None]
     centres = torch.arange(max(columns, rows), device=boxes.device) + 0.5
-    reach = (edges - centres).clamp_(-1, 1)
+    reach = ((low + high) / 2 + spans - centres).clamp_(-1, 1)
     integrals = torch.addcmul(reach, reach, reach.abs(), value=-0.5)  # of the tent 1 - |t|
-    shares = (integrals.diff(dim=3) / edges.diff(dim=3)).flatten(2, 3)
+    shares = (integrals.diff(dim=3) / spans.diff(dim=3)).flatten(2, 3)
     return shares[:, 0, :, :columns], shares[:, 1, :, :rows]

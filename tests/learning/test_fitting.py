@@ -76,9 +76,11 @@ def test_the_steps_follow_the_images_the_boxes_and_the_quality():
 
 def test_crowded_views_are_shown_more_often_and_none_is_left_out():
     views, boxes = np.array([1, 1, 1, 1, 3]), np.array([0, 1, 4, 500, 3])
-    shares = np.array([1, 1, 4**0.6, 12**0.6, 3])
+    shares = np.array([1, 1, 4**0.8, 12**0.8, 3])
     shown = np.bincount(schedule(views, boxes, 100))
-    np.testing.assert_allclose(shown, 100 * shares / shares.sum(), atol=1)
+    np.testing.assert_allclose(shown, views + 93 * shares / shares.sum(), atol=1)
+    crowded = np.array([20, 20, 0] * 50)
+    assert np.bincount(schedule(np.ones(150, int), crowded, 300), minlength=150).min() == 1
     assert len(schedule(views, boxes, 10**9)) == 16 * 7
 
 
