@@ -28,7 +28,7 @@ TILED = [
 ]
 MIN_GAIN = 1.25  # in the small objects' size, for which tiles are worth their cost
 BATCH = 4  # views a step
-JITTERED_REGIONS = 24  # drawn around the objects of a view
+JITTERED_REGIONS = 24  # drawn around the objects of a crowded view
 MIN_STEPS, USUAL_STEPS = 250, 480
 EPOCHS = 2
 MIN_RPN_BOXES = 64

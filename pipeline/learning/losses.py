@@ -21,7 +21,8 @@ from rcnn.pipeline.networks.whitening import WIDTHS
 CELLS_PER_OBJECT = 9
 MAX_OBJECTS = 1000  # that one step teaches the RPN; a map has about as many cells
 # The head's regions. Their total is a multiple of ROUNDING: each new shape costs a compilation.
-USUAL_REGIONS = 56  # with the RPN's, and one more of those for each object
+USUAL_REGIONS = 40  # and two more for each object; the RPN's fill them up
+FEW_JITTERED = 16  # or four for each object, up to JITTERED_REGIONS
 MAX_REGIONS = 288
 SEARCH_REGIONS = 6
 ROUNDING = 16
@@ -122,12 +123,13 @@ def _sample_regions(
     scene: Scene, boxes: np.ndarray, searched: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     rows, columns = scene.deep.shape[:2]
-    chosen = boxes[np.resize(random.permutation(len(boxes)), JITTERED_REGIONS * bool(len(boxes)))]
+    jittered = np.clip(4 * len(boxes), FEW_JITTERED, JITTERED_REGIONS) * bool(len(boxes))
+    chosen = boxes[np.resize(random.permutation(len(boxes)), jittered)]
     jitter = JITTER * random.standard_normal(chosen.shape, np.float32)
     others = np.vstack([decode(chosen, jitter), random.permutation(searched)[:SEARCH_REGIONS]])
     others = clip(others, columns, rows)
     others = others[area(others) > 0]
-    count = min(USUAL_REGIONS + len(boxes), MAX_REGIONS)
+    count = min(USUAL_REGIONS + 2 * len(boxes), MAX_REGIONS)
     return np.vstack([others, scene.proposals(count + -count % ROUNDING - len(others))])
 
 

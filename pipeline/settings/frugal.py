@@ -31,12 +31,12 @@ class Preset(NamedTuple):
     search: SearchMode = "fast"
     effort: float = 1  # the share of the usual steps
     learning_rate: float = 0.0015
-    blocks: int = 2  # of the trunk
+    blocks: int = 1  # of the trunk
     bins: int = 8  # along a region's side; even
 
 
 PRESETS = {
-    "fast": Preset(patches=252, search="single", learning_rate=0.002, blocks=1, bins=4),
+    "fast": Preset(patches=252, search="single", learning_rate=0.002, bins=4),
     "balanced": Preset(),
     "best": Preset(backbone="vit_base_patch14_dinov2.lvd142m", effort=2.5, blocks=4),
 }
