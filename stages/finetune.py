@@ -18,14 +18,13 @@ from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import read_json, write_bytes, write_text
 from rcnn.pipeline.fingerprint import digest, file_digest
 from rcnn.pipeline.hdf5 import read_hdf5, read_shape
+from rcnn.pipeline.learning.course import plan_course
 from rcnn.pipeline.learning.examples import examples
-from rcnn.pipeline.learning.fitting import Fitted, choose, fit_steps
 from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.learning.loss_curve import split_off
 from rcnn.pipeline.learning.warming import Start, obstacle, start_from, taught
 from rcnn.pipeline.networks.device import Hardware, choose_hardware
 from rcnn.pipeline.parallel import thread_map
-from rcnn.pipeline.resolution import views
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.frugal import PRESETS
 from rcnn.pipeline.settings.papers import Paper
@@ -106,15 +105,13 @@ def _frugal(settings: Settings, lessons: Lessons, maps: list[Path], start: Start
     from rcnn.pipeline.learning.finetune import finetune
 
     options, preset = settings.frugal_rcnn.finetune, PRESETS[settings.quality]
-    shown = sum(views(math.prod(read_shape(file, "codes")[:2])) for file in maps)
-    boxes = sum(int((~example.objects.difficult).sum()) for example in lessons.examples)
-    usual = fit_steps(shown, boxes, settings.quality)
-    fitted = Fitted(start.steps(usual.value), f"to go on, of {usual.value:,}") if start else usual
-    steps = choose("finetune.steps", options.steps, fitted)
+    files = (paths.map_file(example.sha256) for example in lessons.examples)
+    cells = (math.prod(read_shape(file, "codes")[:2]) for file in files)
+    course = plan_course(lessons.examples, cells, options, settings.quality, start)
     scratch = WHITENED_SHARE * sum(file.stat().st_size for file in maps)
-    learn = partial(finetune, lessons, options, preset, steps, paths.FINETUNE, start=start)
+    learn = partial(finetune, lessons, options, preset, course, paths.FINETUNE, start=start)
     earlier = start and [sha256(pack(start.weights)).hexdigest(), start.rows, start.is_news]
-    return learn, [steps, preset, earlier], scratch, HEAD_BYTES
+    return learn, [course, preset, earlier], scratch, HEAD_BYTES
 
 
 def _paper(method: Paper, lessons: Lessons) -> Plan:

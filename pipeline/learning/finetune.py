@@ -20,10 +20,11 @@ from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.data.labels import Objects
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.forks import workers_for
+from rcnn.pipeline.learning.course import Course
 from rcnn.pipeline.learning.examples import Example
-from rcnn.pipeline.learning.fitting import BATCH, fit_steps
+from rcnn.pipeline.learning.fitting import BATCH
 from rcnn.pipeline.learning.inputs import Inputs
-from rcnn.pipeline.learning.lessons import Lessons, diverged, schedule, showing
+from rcnn.pipeline.learning.lessons import Lessons, diverged, showing
 from rcnn.pipeline.learning.loss_curve import LossCurve
 from rcnn.pipeline.learning.losses import head_loss, rpn_loss
 from rcnn.pipeline.learning.optimiser import Learner, share_out
@@ -38,15 +39,13 @@ from rcnn.pipeline.resolution import views
 from rcnn.pipeline.settings.frugal import Finetune, Preset
 
 WARM_UP = 0.1  # the share of the steps in which the rate rises; it then falls to zero
-# Dropout only holds a short run back, so it rises between these numbers of epochs.
-DROPOUT_EPOCHS, CHANNEL_DROPOUT, MEAN_DROPOUT = (2.5, 9), (0, 0.2), (0.1, 0.4)
 
 
 def finetune(
     lessons: Lessons,
     settings: Finetune,
     preset: Preset,
-    steps: int,
+    course: Course,
     scratch: Path,
     hardware: Hardware,
     checkpoint: Checkpoint,
@@ -83,7 +82,7 @@ def finetune(
         room = hardware.spare_bytes()
         whitened = progress(thread_map(whiten, hashes), "Whitening", len(hashes))
         with closing(Inputs(whitened, scratch, room)) as inputs:
-            trainer = Trainer(lessons, inputs, settings, preset, steps, hardware, start)
+            trainer = Trainer(lessons, inputs, settings, preset, course, hardware, start)
             return weights | trainer.run(checkpoint)
 
 
@@ -105,30 +104,12 @@ class Trainer:
         inputs: Inputs,
         settings: Finetune,
         preset: Preset,
-        steps: int,
+        course: Course,
         hardware: Hardware,
         start: Start | None,
     ) -> None:
         self.lessons, self.inputs, self.settings = lessons, inputs, settings
-        usual = start.rate(preset.learning_rate) if start else preset.learning_rate
-        self.rate = usual if settings.learning_rate == "auto" else settings.learning_rate
-        self.steps, self.curve = steps, LossCurve(steps)
-        counts = [views(math.prod(inputs.shape(i))) for i in range(len(lessons.examples))]
-        boxes = np.array([np.sum(~e.objects.difficult) for e in lessons.examples])
-        if start:
-            epoch, random = (
-                np.repeat(range(len(counts)), counts),
-                np.random.default_rng(settings.seed),
-            )
-            self.shown = start.schedule(epoch, steps * BATCH, random)
-        else:
-            self.shown = schedule(np.array(counts), boxes, steps * BATCH)
-        self.usual_count = boxes.sum() / sum(counts)
-        taken = fit_steps(sum(counts), boxes.sum(), "balanced").value if start else steps
-        self.channel_dropout, self.mean_dropout = (
-            float(np.interp(taken * BATCH / sum(counts), DROPOUT_EPOCHS, shares))
-            for shares in (CHANNEL_DROPOUT, MEAN_DROPOUT)
-        )
+        self.course, self.curve = course, LossCurve(course.steps)
         self.network = _first_network(lessons.classes, preset, settings.seed, start)
         self.network.to(hardware.device)
         hidden = set(self.network.hidden_matrices())
@@ -141,7 +122,7 @@ class Trainer:
         self.shares = share_out(self.learners.values(), workers)
 
     def run(self, checkpoint: Checkpoint) -> Arrays:
-        done, steps = self._restore(checkpoint.load()), self.steps
+        done, steps = self._restore(checkpoint.load()), self.course.steps
 
         def work(method: str, *arguments: int) -> object:
             return getattr(self, method)(*arguments)
@@ -160,8 +141,8 @@ class Trainer:
         return self.curve.arrays() | {k: v.numpy(force=True) for k, v in weights.items()}
 
     def _update(self, step: int, share: int) -> None:
-        steps = self.steps
-        rate = self.rate * (
+        steps = self.course.steps
+        rate = self.course.rate * (
             min((step + 1) / WARM_UP, (steps - step) / (1 - WARM_UP), steps) / steps
         )
         for learner in self.shares[share]:
@@ -174,10 +155,10 @@ class Trainer:
 
     def _gradients(self, draw: int) -> list[float]:
         """Give the learners the gradients of the `draw`th image shown; return its two losses."""
-        place, random = showing(self.settings.seed, draw, len(self.shown))
-        example = self.lessons.examples[self.shown[place]]
-        cells, objects, searched = self._view(self.shown[place], random)
-        if dropout := self.channel_dropout:
+        place, random = showing(self.settings.seed, draw, len(self.course.shown))
+        example = self.lessons.examples[index := self.course.shown[place]]
+        cells, objects, searched = self._view(index, random)
+        if dropout := self.course.channel_dropout:
             kept = (random.random(CHANNELS) > dropout) / (1 - dropout)
             kept[COARSE:] = 1
             cells *= torch.from_numpy(kept).to(cells.dtype).to(cells)
@@ -186,8 +167,8 @@ class Trainer:
         self._check(
             (scene.boxes.detach().sum() + scene.logits.detach().sum()).item(), draw, example
         )
-        rpn = rpn_loss(scene, objects, self.usual_count)
-        head = head_loss(self.network, scene, objects, searched, self.mean_dropout, random)
+        rpn = rpn_loss(scene, objects, self.course.usual_count)
+        head = head_loss(self.network, scene, objects, searched, self.course.mean_dropout, random)
         self._check(rpn.value + head.value, draw, example)
         weights = [learner.weight for learner in self.learners.values()]
         outputs, gradients = rpn.outputs + head.outputs, rpn.gradients + head.gradients

@@ -11,11 +11,6 @@ from rcnn.pipeline.data.problems import some
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.learning.examples import Example
 
-CROWDING, MAX_CROWD = (
-    0.8,
-    12,
-)  # a view comes again as often as that power of its boxes, up to so many
-MAX_EPOCHS = 16  # in a schedule; longer training goes through it again
 CURE = "lower the method's finetune.learning_rate."
 
 
@@ -28,17 +23,6 @@ class Lessons:
     image: Callable[[str], np.ndarray]
     maps: Callable[..., Arrays]  # what the `maps` stage cached: the arrays named next, or all
     searched: Callable[[str], np.ndarray]  # its proposals, as fractions of its sides
-
-
-def schedule(views: np.ndarray, boxes: np.ndarray, count: int) -> np.ndarray:
-    """`count` examples to show, from each one's numbers of views and boxes.
-
-    Each view comes once. A crowded one teaches more for its cost, so it comes again more often.
-    """
-    count = min(count, MAX_EPOCHS * views.sum())
-    worth = views * (boxes / views).clip(1, MAX_CROWD) ** CROWDING
-    ends = np.cumsum(views + max(0, count - views.sum()) * worth / worth.sum())
-    return np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)
 
 
 def showing(seed: int, number: int, count: int) -> tuple[int, np.random.Generator]:

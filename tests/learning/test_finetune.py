@@ -14,6 +14,7 @@ from rcnn.pipeline.detection.rules import RegionRules
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.learning import finetune
+from rcnn.pipeline.learning.course import plan_course
 from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.learning.loss_curve import split_off
@@ -60,9 +61,9 @@ def train(
     examples = [Example(f"{i}.png", str(i), labels(image(i)[1])) for i in range(24)]
     lessons = Lessons(examples, 2, None, lambda key: vars(image(int(key))[0]), lambda _: SEARCHED)
     saved, hardware = saved or checkpoint.Checkpoint(), choose_hardware(device)
-    return finetune.finetune(
-        lessons, Finetune(**settings), PRESETS[quality], steps, folder, hardware, saved
-    )
+    options = Finetune(steps=steps, **settings)
+    course = plan_course(examples, [ROWS * COLUMNS] * 24, options, quality)
+    return finetune.finetune(lessons, options, PRESETS[quality], course, folder, hardware, saved)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -137,7 +138,7 @@ def test_a_large_map_is_learned_from_in_windows_and_judged_in_blocks(tmp_path, m
         lessons,
         Finetune(),
         PRESETS["balanced"],
-        70,
+        plan_course(examples, [40 * 70] * 6, Finetune(steps=70), "balanced"),
         tmp_path,
         choose_hardware("cpu"),
         checkpoint.Checkpoint(),

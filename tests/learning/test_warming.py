@@ -9,6 +9,7 @@ from rcnn.pipeline.detection.model import TAUGHT, Model
 from rcnn.pipeline.detection.rules import RegionRules
 from rcnn.pipeline.fingerprint import digest
 from rcnn.pipeline.learning import warming
+from rcnn.pipeline.learning.course import plan_course
 from rcnn.pipeline.learning.examples import Example
 from rcnn.pipeline.learning.finetune import finetune
 from rcnn.pipeline.learning.lessons import Lessons
@@ -67,7 +68,8 @@ def test_going_on_keeps_the_old_class_and_learns_a_new_one(tmp_path):
 
     def train(examples, classes, steps, start=None):
         lessons = Lessons(examples, classes, None, lambda k: vars(maps[k][0]), lambda _: SEARCHED)
-        arguments = Finetune(), PRESETS["fast"], steps, tmp_path, hardware, Checkpoint(), start
+        course = plan_course(examples, [88] * len(examples), Finetune(steps=steps), "fast", start)
+        arguments = Finetune(), PRESETS["fast"], course, tmp_path, hardware, Checkpoint(), start
         return split_off(finetune(lessons, *arguments))[0]
 
     def found(weights):
