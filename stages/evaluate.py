@@ -1,6 +1,7 @@
 """Score the test images' detections, plot the curves, draw some images, and write the report."""
 
 from concurrent.futures import Future
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from rcnn.pipeline.arrays import unpack
 from rcnn.pipeline.boxes import scale
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.photos import Photo
-from rcnn.pipeline.data.records import load_records, open_record
+from rcnn.pipeline.data.records import ImageRecord, load_records, open_record
 from rcnn.pipeline.detection.model import Model
 from rcnn.pipeline.detection.saving import load_detections
 from rcnn.pipeline.detections import Detections
@@ -35,22 +36,28 @@ from rcnn.stages.curve_file import load_curve
 IMAGES_DRAWN = 12
 DRAWN_SIDE = 1500
 
+Records = dict[str, ImageRecord]  # by name
+
 
 def run(settings: Settings) -> None:
-    with workers_for(_review, min(2, core_count()), forks_are_allowed()) as submit:
-        _evaluate(settings, submit())  # the labels are reviewed on another core meanwhile
+    records = {record.name: record for record in load_records(paths.IMAGES)}
+    train, model = Split.load(paths.TRAIN_LABELS), Model.load(paths.MODEL)
+    review = partial(_review, records, train, model)
+    with workers_for(review, min(2, core_count()), forks_are_allowed()) as submit:
+        _evaluate(settings, records, train, model, submit())  # another core reviews meanwhile
 
 
-def _evaluate(settings: Settings, review: Future[Review]) -> None:
+def _evaluate(
+    settings: Settings, by_name: Records, train: Split, model: Model, review: Future[Review]
+) -> None:
     truth, features = Split.load(paths.TEST_LABELS), Table(paths.TEST_FEATURES)
-    data, by_name = Path(settings.data.path), {r.name: r for r in load_records(paths.IMAGES)}
+    data = Path(settings.data.path)
     records = [record for record in by_name.values() if record.name in truth.objects]
     detections = load_detections(paths.DETECTIONS, truth.classes)
     regions = {
         record.name: scale(features.column("regions", record.sha256), record.width, record.height)
         for record in records
     }
-    model = Model.load(paths.MODEL)
     thresholds = model.description.calibration.thresholds
     metrics = {"method": settings.method, **evaluate(truth, detections, regions)}
     metrics["thresholds"] = operating_points(truth, detections, thresholds)
@@ -68,7 +75,7 @@ def _evaluate(settings: Settings, review: Future[Review]) -> None:
         metrics=metrics,
         quality=settings.quality if settings.method == "frugal_rcnn" else None,
         records=by_name,
-        train=Split.load(paths.TRAIN_LABELS),
+        train=train,
         truth=truth,
         detections=detections,
         proposals=regions,
@@ -81,9 +88,8 @@ def _evaluate(settings: Settings, review: Future[Review]) -> None:
     write_text(paths.REPORT, render(findings, lambda name: open_record(data, by_name[name])))
 
 
-def _review() -> Review:
-    train, aside = Split.load(paths.TRAIN_LABELS), Split.load(paths.CALIBRATION_LABELS)
-    records, model = {r.name: r for r in load_records(paths.IMAGES)}, Model.load(paths.MODEL)
+def _review(records: Records, train: Split, model: Model) -> Review:
+    aside = Split.load(paths.CALIBRATION_LABELS)
     sources = (train, paths.TRAIN_FEATURES), (aside, paths.TEST_FEATURES)
     images = (evidence(split, Table(file), records, model) for split, file in sources)
     with threadpool_limits(1):  # so that the result does not depend on the number of cores
