@@ -21,6 +21,7 @@ SAME_REGION_IOU = 0.9  # once moved, many regions coincide
 REGIONS_AT_ONCE = 512
 BLOCK = 32  # cells along the side of a block, whose regions are pooled together
 ROUNDING = 16  # of the number of regions run, since each new shape costs a compilation
+BLOCK_REGIONS = 64  # always so many of a block at once, as its cells already come in many shapes
 
 
 class Describer(nn.Module):
@@ -97,9 +98,10 @@ class Describer(nn.Module):
         return [column[places] for column in joined]
 
     def _verdicts(self, scene: Scene, regions: np.ndarray, crop: bool) -> Iterator[list[Tensor]]:
-        for start in range(0, len(regions), REGIONS_AT_ONCE):
-            piece = regions[start : start + REGIONS_AT_ONCE]
-            padded = np.resize(piece, (len(piece) + -len(piece) % ROUNDING, 4))
+        at_once, rounding = (BLOCK_REGIONS, BLOCK_REGIONS) if crop else (REGIONS_AT_ONCE, ROUNDING)
+        for start in range(0, len(regions), at_once):
+            piece = regions[start : start + at_once]
+            padded = np.resize(piece, (len(piece) + -len(piece) % rounding, 4))
             part = scene.around(piece) if crop else scene
             judged = self.network.judge(part, torch.from_numpy(padded).to(scene.boxes))
             yield [column[: len(piece)] for column in judged]

@@ -90,7 +90,7 @@ def _judge(network: Network, scene: Array) -> Callable[[Array], list[Array]]:
     traced = trace(scene.frame.graph, network, verdicts, *maps, [4], [2], (Free(5), 4))
 
     def run(regions: Array) -> list[Array]:
-        start, end = surroundings(regions)
+        start, end = surroundings(regions, scene.frame)
         local, fine, deep = (
             cells[start[1] * parts : end[1] * parts, start[0] * parts : end[0] * parts]
             for cells, parts in ((scene.local, 1), (scene.fine, FINE), (scene.deep, 1))

@@ -31,7 +31,7 @@ SIDE_UNIT = 0.1  # of a side's move, over the box's length
 HIDDEN = 256
 PRIOR_LOGIT = -4  # where scores start, since nearly all regions are background
 RPN_NMS_IOU = 0.75
-CROP = 8  # `Scene.around` cuts at multiples of this, since each new shape costs a compilation
+CROP = 8  # the sides of `Scene.around` are multiples, since each new shape costs a compilation
 
 
 class Scene(NamedTuple):
@@ -47,7 +47,7 @@ class Scene(NamedTuple):
 
     def around(self, regions: np.ndarray) -> "Scene":
         """The scene with only the cells that the regions' bins touch, and a few more."""
-        (x, y), (right, bottom) = surroundings(regions)
+        (x, y), (right, bottom) = surroundings(regions, self.frame.numpy(force=True))
         local, deep = (cells[y:bottom, x:right].contiguous() for cells in (self.local, self.deep))
         fine = self.fine[FINE * y : FINE * bottom, FINE * x : FINE * right].contiguous()
         return self._replace(local=local, fine=fine, deep=deep, corner=(int(x), int(y)))
@@ -67,11 +67,13 @@ class Verdicts(NamedTuple):
     offsets: Tensor  # (n, 4) float32, as in `boxes.encode`
 
 
-def surroundings(regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def surroundings(regions: np.ndarray, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (x, y) at which the cells of `Scene.around` start, and those before which they end."""
     reach = (regions[:, 2:] - regions[:, :2]) * (GROWTH - 1) / 2 + 1
-    start = np.maximum((regions[:, :2] - reach).min(axis=0), 0).astype(int) // CROP * CROP
-    return start, ((regions[:, 2:] + reach).max(axis=0).astype(int) // CROP + 1) * CROP
+    start = np.maximum((regions[:, :2] - reach).min(axis=0), 0).astype(int)
+    sides = (((regions[:, 2:] + reach).max(axis=0).astype(int) - start) // CROP + 1) * CROP
+    start = np.maximum(np.minimum(start, frame[2:].astype(int) - sides), 0)
+    return start, start + sides
 
 
 def cell_centres(rows: int, columns: int) -> Tensor:

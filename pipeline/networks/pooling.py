@@ -7,7 +7,7 @@ separable and exact (Jiang et al. 2018). Boxes are in cells, and carry no gradie
 import torch
 from torch import Tensor
 
-MIN_SIDE = 0.01  # in cells; under this, float32 cannot tell the edges of bins apart
+MIN_SIDE = 0.01  # in cells; a bin's width divides, and float32 must tell its edges apart
 
 
 class Grids:
