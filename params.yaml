@@ -38,9 +38,10 @@ frugal_rcnn:  # The default method, by stage.
     start: null  # a model to go on from, in fewer steps; see train --warm
   features:  # The regions that are scored.
     regions: both  # their source (both | rpn | selective_search)
-    rpn_boxes: auto  # per image; auto follows how crowded the training images are
+    rpn_boxes: auto  # per image; auto follows how large and crowded the training images are
   svm:  # A linear SVM per class.
     C: 0.002  # higher fits the training regions closer
+    full_class: 100  # a class with more boxes gets a lower C, in proportion; null gives all the same
     positive_iou: 0.6  # regions from this overlap up are positives
     negative_iou: 0.4  # regions under this overlap are negatives
     loss: squared_hinge  # of a region (squared_hinge | hinge)
@@ -109,6 +110,7 @@ rcnn:  # R-CNN (Girshick et al. 2014).
     svd: []  # ranks to cut fc6 and fc7 to, such as [1024, 256]
   svm:  # A linear SVM per class.
     C: 0.001  # higher fits the training regions closer
+    full_class: null  # a class with more boxes gets a lower C, in proportion; null gives all the same
     positive_iou: 1.0  # regions from this overlap up are positives
     negative_iou: 0.3  # regions under this overlap are negatives
     loss: hinge  # of a region (squared_hinge | hinge)
@@ -178,6 +180,7 @@ sppnet:  # SPPnet (He et al. 2014).
     svd: []  # ranks to cut fc6 and fc7 to, such as [1024, 256]
   svm:  # A linear SVM per class.
     C: 0.001  # higher fits the training regions closer
+    full_class: null  # a class with more boxes gets a lower C, in proportion; null gives all the same
     positive_iou: 1.0  # regions from this overlap up are positives
     negative_iou: 0.3  # regions under this overlap are negatives
     loss: hinge  # of a region (squared_hinge | hinge)
@@ -247,6 +250,7 @@ fast_rcnn:  # Fast R-CNN (Girshick 2015).
     svd: []  # ranks to cut fc6 and fc7 to, such as [1024, 256]
   svm:  # A linear SVM per class.
     C: 0.001  # higher fits the training regions closer
+    full_class: null  # a class with more boxes gets a lower C, in proportion; null gives all the same
     positive_iou: 1.0  # regions from this overlap up are positives
     negative_iou: 0.3  # regions under this overlap are negatives
     loss: hinge  # of a region (squared_hinge | hinge)
@@ -316,6 +320,7 @@ faster_rcnn:  # Faster R-CNN (Ren et al. 2015).
     svd: []  # ranks to cut fc6 and fc7 to, such as [1024, 256]
   svm:  # A linear SVM per class.
     C: 0.001  # higher fits the training regions closer
+    full_class: null  # a class with more boxes gets a lower C, in proportion; null gives all the same
     positive_iou: 1.0  # regions from this overlap up are positives
     negative_iou: 0.3  # regions under this overlap are negatives
     loss: hinge  # of a region (squared_hinge | hinge)

@@ -1,5 +1,6 @@
 """Choose each image's regions, and run the network on them."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,7 @@ from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.learning.examples import examples
 from rcnn.pipeline.learning.fitting import choose, fit_rpn_boxes
+from rcnn.pipeline.resolution import views
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.papers import PaperFeatures
 from rcnn.pipeline.store import Shelf, store_folder
@@ -81,11 +83,14 @@ def _network(settings: Settings, train: Split, records: list[ImageRecord]) -> tu
     options, weights = settings.chosen.features, unpack(paths.NETWORK.read_bytes())
     if not isinstance(options, PaperFeatures):
         resolution = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()).resolution
-        largest = max(r.width * r.height for r in records if r.name in train.objects)
+        assert resolution  # only a paper's method has none
+        sizes = ((r.width, r.height) for r in records if r.name in train.objects)
+        largest = max(sizes, key=math.prod)
+        fitted = fit_rpn_boxes(train, views(resolution.cells(*largest)))
         regions = RegionRules(
             source=options.regions,
-            rpn_boxes=choose("features.rpn_boxes", options.rpn_boxes, fit_rpn_boxes(train)),
-            pixels=largest if resolution and resolution.cell_pixels else None,
+            rpn_boxes=choose("features.rpn_boxes", options.rpn_boxes, fitted),
+            pixels=math.prod(largest) if resolution.cell_pixels else None,
         )
         write_bytes(paths.FACTORS, pack({}))
         return regions, weights

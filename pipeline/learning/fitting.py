@@ -10,7 +10,7 @@ from rcnn.pipeline.boxes import area
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import ImageRecord
 from rcnn.pipeline.resolution import MIN_PATCHES, Resolution
-from rcnn.pipeline.settings.frugal import PRESETS
+from rcnn.pipeline.settings.frugal import MAX_RPN_BOXES, PRESETS
 
 Value = TypeVar("Value")
 
@@ -31,8 +31,7 @@ BATCH = 4  # views a step
 JITTERED_REGIONS = 24  # drawn around the objects of a crowded view
 MIN_STEPS, USUAL_STEPS = 250, 480
 EPOCHS = 2
-MIN_RPN_BOXES = 64
-MAX_RPN_BOXES = 5000
+VIEW_BOXES = 64  # of the RPN, at least
 MIN_DETECTIONS = 100  # as many as COCO's metrics count
 
 
@@ -107,9 +106,20 @@ def fit_steps(views: int, boxes: int, quality: str) -> Fitted[int]:
     return Fitted(round(PRESETS[quality].effort * steps), reason)
 
 
-def fit_rpn_boxes(split: Split) -> Fitted[int]:
-    count, reason = _crowding(split)
-    return Fitted(min(max(MIN_RPN_BOXES, 4 * count), MAX_RPN_BOXES), reason)
+def fit_rpn_boxes(split: Split, views: int) -> Fitted[int]:
+    """Enough for the largest training image's `views`, for a crowded image, and for a usual one.
+
+    Where all are crowded, the surer objects' near doubles would otherwise push out the others.
+    """
+    crowded, reason = _crowding(split)
+    usual = np.mean([len(objects) for objects in split.objects.values()])
+    needs = [
+        Fitted(4 * crowded, reason),
+        Fitted(round(12 * usual), f"the training images have {usual:,.1f} objects on average"),
+        Fitted(VIEW_BOXES * views, f"{VIEW_BOXES} for each image or tile"),
+    ]
+    count, reason = max(needs)
+    return Fitted(min(count, MAX_RPN_BOXES), reason)
 
 
 def fit_max_detections(split: Split) -> Fitted[int]:

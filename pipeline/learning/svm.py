@@ -114,7 +114,7 @@ def _mine(
 
     def refit(k: int) -> np.ndarray:
         (_, ours), (_, others) = positives[k].contents(), negatives[k].contents()
-        return fit(ours, others, settings, gain, weights[k])
+        return fit(ours, others, _for_class(settings, examples, group[k]), gain, weights[k])
 
     # The plain hinge needs liblinear's dual solver, whose random generator all threads share.
     workers = 1 if settings.loss == "hinge" else None
@@ -139,6 +139,15 @@ def _mine(
             "fits": np.array(fits + 1)
         }
         yield
+
+
+def _for_class(settings: Svm, examples: Sequence[Example], label: int) -> Svm:
+    """The loss is a sum, so a common class's would outweigh the penalty. Its SVM would then fit
+    regions that the head has already learned by heart, and rank new ones worse."""
+    if settings.full_class is None:
+        return settings
+    boxes = sum(np.sum((e.objects.labels == label) & ~e.objects.difficult) for e in examples)
+    return settings.model_copy(update={"C": settings.C / max(1, boxes / settings.full_class)})
 
 
 def fit(

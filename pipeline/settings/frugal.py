@@ -22,6 +22,8 @@ from rcnn.pipeline.settings.shared import (
 
 RegionSource = Literal["both", "rpn", "selective_search"]
 
+MAX_RPN_BOXES = 10_000
+
 
 class Preset(NamedTuple):
     """What `quality` chooses; a setting of the same name overrides it."""
@@ -73,8 +75,8 @@ class Features(Block):
     """The regions that are scored."""
 
     regions: RegionSource = setting("both", "their source")
-    rpn_boxes: Auto | Annotated[int, Field(ge=1, le=5000)] = setting(
-        "auto", "per image; auto follows how crowded the training images are"
+    rpn_boxes: Auto | Annotated[int, Field(ge=1, le=MAX_RPN_BOXES)] = setting(
+        "auto", "per image; auto follows how large and crowded the training images are"
     )
 
 

@@ -121,6 +121,7 @@ class Paper(Block):
     finetune: PaperFinetune = PaperFinetune()
     features: PaperFeatures = PaperFeatures()
     svm: Svm = Svm(
+        full_class=None,
         C=0.001,
         positive_iou=1.0,
         negative_iou=0.3,

@@ -6,9 +6,12 @@ from hypothesis import strategies as st
 from rcnn.pipeline.data.labels import Split
 from rcnn.pipeline.data.records import ImageRecord
 from rcnn.pipeline.learning import fitting
-from rcnn.pipeline.learning.lessons import schedule
+from rcnn.pipeline.learning.course import plan_course, schedule
+from rcnn.pipeline.learning.examples import Example
+from rcnn.pipeline.learning.warming import Start
 from rcnn.pipeline.learning.windows import draw_trim, draw_window, objects_within
 from rcnn.pipeline.resolution import Resolution
+from rcnn.pipeline.settings.frugal import Finetune
 from tests.learning.regions import objects
 
 
@@ -72,6 +75,32 @@ def test_the_steps_follow_the_images_the_boxes_and_the_quality():
     steps = [fitting.fit_steps(*case, "balanced").value for case in cases]
     assert steps == [250, 400, 480, 5000]
     assert fitting.fit_steps(100, 300, "best").value == 1000
+
+
+@pytest.mark.parametrize(
+    ("counts", "views", "expected", "reason"),
+    [
+        ([1, 2, 3], 1, 64, "each image or tile"),
+        ([1, 2, 3], 50, 3200, "each image or tile"),
+        ([1] * 20 + [40], 1, 160, "up to 40 objects"),
+        ([10, 20], 1, 180, "15.0 objects on average"),
+        ([2000], 50, 10_000, "on average"),
+    ],
+)
+def test_the_rpn_boxes_follow_the_size_and_the_crowding(counts, views, expected, reason):
+    found = {str(i): objects([[0, 0, 1, 1]] * n, [0] * n) for i, n in enumerate(counts)}
+    fitted = fitting.fit_rpn_boxes(Split(["a"], found), views)
+    assert fitted.value == expected
+    assert reason in fitted.reason
+
+
+def test_going_on_has_the_dropout_of_the_usual_steps():
+    examples = [Example("", str(i), objects([0, 0, 1, 1], [0])) for i in range(400)]
+    start = Start({}, [], np.arange(400) == 7, np.zeros((0, 2)))
+    anew, warm = (plan_course(examples, [972] * 400, Finetune(), "fast", s) for s in (None, start))
+    assert (anew.steps, warm.steps) == (480, 50)
+    assert warm.rate < anew.rate
+    assert warm.channel_dropout == anew.channel_dropout == pytest.approx(0.2 * 2.3 / 6.5)
 
 
 def test_crowded_views_are_shown_more_often_and_none_is_left_out():

@@ -38,7 +38,7 @@ def test_mining_reaches_the_objective_of_all_negatives(seed, c, monkeypatch):
     sizes, fit = [], svm.fit
     monkeypatch.setattr(svm, "fit", lambda p, n, *rest: sizes.append(len(n)) or fit(p, n, *rest))
     examples, features = training_set(seed)
-    settings = Svm(C=c, cache_size=2500, max_passes=30)
+    settings = Svm(C=c, full_class=None, cache_size=2500, max_passes=30)
     weights, unsettled = svm.train_svms(examples, features, 3, settings)
     assert not unsettled
     assert svm.train_svms(examples, features, 3, Svm(C=c, cache_size=100, max_passes=1))[1]
@@ -51,6 +51,23 @@ def test_mining_reaches_the_objective_of_all_negatives(seed, c, monkeypatch):
         vectors, signs = problem[0][:, :-1], problem[1]
         unmined = fit(vectors[signs > 0], vectors[signs < 0][:100], settings)
         assert objective(unmined * unscale, *problem)[0] > 1.05 * best
+
+
+def test_a_common_class_gets_a_lower_c_in_proportion():
+    examples, features = training_set(0)
+    counted = np.concatenate([e.objects.labels[~e.objects.difficult] for e in examples])
+    boxes = np.bincount(counted)
+    assert boxes.min() < boxes.max()
+    full = int(np.sort(boxes)[1]) - 1
+
+    def weights(**settings):
+        return svm.train_svms(examples, features, 3, Svm(**settings))[0]
+
+    scaled = weights(C=0.01, full_class=full)
+    for label, count in enumerate(boxes):
+        alone = weights(C=0.01 * min(1, full / int(count)), full_class=None)
+        np.testing.assert_allclose(scaled[label], alone[label], atol=1e-6)
+    assert not np.allclose(scaled, weights(C=0.01, full_class=None), atol=1e-4)
 
 
 def test_which_regions_count():
