@@ -20,8 +20,3 @@ def read_hdf5(path: Path, *names: str) -> Arrays:
     """The arrays named, or all."""
     with h5py.File(path, "r", locking=False) as file:
         return {name: file[name][()] for name in names or file}
-
-
-def read_shape(path: Path, name: str) -> tuple[int, ...]:
-    with h5py.File(path, "r", locking=False) as file:
-        return file[name].shape

@@ -1,6 +1,5 @@
 """Train the network: the default method's RPN and head, or the layers that a paper tunes."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
@@ -17,7 +16,7 @@ from rcnn.pipeline.disk import require_space
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import read_json, write_bytes, write_text
 from rcnn.pipeline.fingerprint import digest, file_digest
-from rcnn.pipeline.hdf5 import read_hdf5, read_shape
+from rcnn.pipeline.hdf5 import read_hdf5
 from rcnn.pipeline.learning.course import plan_course
 from rcnn.pipeline.learning.examples import examples
 from rcnn.pipeline.learning.lessons import Lessons
@@ -35,7 +34,6 @@ from rcnn.stages.resuming import NETWORK_LIBRARIES, start_files
 
 RESULT = "network"
 HEAD_BYTES = 3e6  # of the default method's weights
-WHITENED_SHARE = 0.75  # of a cached map's size: 896 bytes a cell for 1,200
 
 # How to train, what else than the lessons shapes the result, and the bytes of scratch and weights.
 Plan = tuple[Callable[[Hardware, Checkpoint], Arrays], object, float, float]
@@ -53,17 +51,19 @@ def run(settings: Settings) -> list[Path]:
     )
     maps = [file for key in sorted(records) if (file := paths.map_file(key)).exists()]
     method, hardware = settings.chosen, choose_hardware(settings.device, settings.precision)
+    backbone = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes())
     paths.FINETUNE.mkdir(parents=True, exist_ok=True)
     sources, record = [], {}
     if isinstance(method, Paper):
-        plan = _paper(method, lessons)
+        plan = _paper(method, lessons, backbone)
     else:
         sources = start_files(Path(), settings)
-        start = _start(sources[0], lessons, train.classes) if sources else None
-        plan, record = (
-            _frugal(settings, lessons, maps, start),
-            taught(lessons.examples, train.classes, start),
-        )
+        start = _start(sources[0], lessons, train.classes, backbone) if sources else None
+        assert backbone.resolution  # only a paper's method has none
+        images = (records[example.sha256] for example in lessons.examples)
+        cells = [backbone.resolution.cells(image.width, image.height) for image in images]
+        plan = _frugal(settings, lessons, cells, start)
+        record = taught(lessons.examples, train.classes, start)
     learn, choices, scratch_bytes, weight_bytes = plan
 
     # The recipe holds no names and no test image, so changing those costs no training.
@@ -88,9 +88,10 @@ def run(settings: Settings) -> list[Path]:
     return sources
 
 
-def _start(file: Path, lessons: Lessons, classes: list[str]) -> Start | None:
+def _start(
+    file: Path, lessons: Lessons, classes: list[str], backbone: BackboneIdentity
+) -> Start | None:
     model = Model.load(file)
-    backbone = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes())
     tested = set(read_json(paths.TESTED)) - {example.sha256 for example in lessons.examples}
     if reason := obstacle(model, backbone, tested):
         print(f"Training starts anew, since {file} {reason}. Next time, --warm will replace it.")
@@ -101,28 +102,24 @@ def _start(file: Path, lessons: Lessons, classes: list[str]) -> Start | None:
     return start
 
 
-def _frugal(settings: Settings, lessons: Lessons, maps: list[Path], start: Start | None) -> Plan:
+def _frugal(settings: Settings, lessons: Lessons, cells: list[int], start: Start | None) -> Plan:
     from rcnn.pipeline.learning.finetune import finetune
+    from rcnn.pipeline.networks.whitening import CHANNELS
 
     options, preset = settings.frugal_rcnn.finetune, PRESETS[settings.quality]
-    files = (paths.map_file(example.sha256) for example in lessons.examples)
-    cells = (math.prod(read_shape(file, "codes")[:2]) for file in files)
     course = plan_course(lessons.examples, cells, options, settings.quality, start)
-    scratch = WHITENED_SHARE * sum(file.stat().st_size for file in maps)
+    scratch = 2 * CHANNELS * sum(cells)  # the whitened maps, in 16 bits
     learn = partial(finetune, lessons, options, preset, course, paths.FINETUNE, start=start)
     earlier = start and [sha256(pack(start.weights)).hexdigest(), start.rows, start.is_news]
     return learn, [course, preset, earlier], scratch, HEAD_BYTES
 
 
-def _paper(method: Paper, lessons: Lessons) -> Plan:
+def _paper(method: Paper, lessons: Lessons, backbone: BackboneIdentity) -> Plan:
     from rcnn.pipeline.networks.weights import find_weights
     from rcnn.pipeline.papers.tuning import tune
 
     weights = find_weights(method.maps.backbone, method.maps.weights)
-    if (
-        file_digest(weights)
-        != BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()).sha256
-    ):
+    if file_digest(weights) != backbone.sha256:
         raise InputError(f"{weights} changed after the maps stage; run again.")
     architecture = Architecture(
         maps=method.maps.model_copy(update={"weights": None}),

@@ -105,7 +105,7 @@ def _mine(
     gain, width = feature_scale(examples, features, settings.feature_norm), weights.shape[1] - 1
     positives = [Cache(settings.cache_size, width) for _ in group]
     negatives = [Cache(min(FIRST_NEGATIVES, settings.cache_size), width) for _ in group]
-    random = np.random.default_rng(0)
+    own, random = _by_class(settings, examples, group), np.random.default_rng(0)
     for block in _blocks(examples, features, group, settings):
         lots = random.random(len(block.ids), np.float32)
         for k in range(len(group)):
@@ -114,7 +114,7 @@ def _mine(
 
     def refit(k: int) -> np.ndarray:
         (_, ours), (_, others) = positives[k].contents(), negatives[k].contents()
-        return fit(ours, others, _for_class(settings, examples, group[k]), gain, weights[k])
+        return fit(ours, others, own[k], gain, weights[k])
 
     # The plain hinge needs liblinear's dual solver, whose random generator all threads share.
     workers = 1 if settings.loss == "hinge" else None
@@ -127,7 +127,8 @@ def _mine(
             for block in _blocks(examples, features, group, settings):
                 scores = block.vectors.astype(np.float32) @ weights[active, :-1].T
                 for k, score in zip(active, (scores + weights[active, -1]).T, strict=True):
-                    was_cached = np.isin(block.ids, state[f"cached{k}"])
+                    ids = state[f"cached{k}"]  # rising
+                    was_cached = ids.searchsorted(block.ids, "right") > ids.searchsorted(block.ids)
                     is_new = block.negative[:, k] & ~was_cached & (score > HARD)
                     settled[k] &= not is_new.any()
                     negatives[k].offer(block, is_new | (was_cached & (score > EASY)), score)
@@ -141,13 +142,12 @@ def _mine(
         yield
 
 
-def _for_class(settings: Svm, examples: Sequence[Example], label: int) -> Svm:
+def _by_class(settings: Svm, examples: Sequence[Example], group: range) -> list[Svm]:
     """The loss is a sum, so a common class's would outweigh the penalty. Its SVM would then fit
     regions that the head has already learned by heart, and rank new ones worse."""
-    if settings.full_class is None:
-        return settings
-    boxes = sum(np.sum((e.objects.labels == label) & ~e.objects.difficult) for e in examples)
-    return settings.model_copy(update={"C": settings.C / max(1, boxes / settings.full_class)})
+    labels = np.concatenate([e.objects.labels[~e.objects.difficult] for e in examples])
+    excess = np.bincount(labels, minlength=group.stop)[group] / (settings.full_class or np.inf)
+    return [settings.model_copy(update={"C": settings.C / max(1, it)}) for it in excess.tolist()]
 
 
 def fit(
