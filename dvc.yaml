@@ -98,17 +98,18 @@ stages:
         pipeline/learning/loss_curve.py, pipeline/learning/losses.py, pipeline/learning/optimiser.py,
       pipeline/learning/warming.py, pipeline/learning/windows.py, pipeline/memory.py, 
         pipeline/networks/__init__.py, pipeline/networks/device.py, pipeline/networks/network.py, 
-        pipeline/networks/pooling.py, pipeline/networks/weights.py, pipeline/networks/whitening.py, 
-        pipeline/nms.py, pipeline/papers/__init__.py, pipeline/papers/backbones.py, 
-        pipeline/papers/forecast.py, pipeline/papers/network.py, pipeline/papers/pooling.py, 
-        pipeline/papers/resizing.py, pipeline/papers/rpn.py, pipeline/papers/sampling.py, 
-        pipeline/papers/tuning.py, pipeline/parallel.py, pipeline/resolution.py, 
-        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
-        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
-      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
-        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/finetune.py, 
-        stages/paths.py, stages/resuming.py]
+        pipeline/networks/pooling.py, pipeline/networks/weights.py, pipeline/networks/whitened.py, 
+        pipeline/networks/whitening.py, pipeline/nms.py, pipeline/papers/__init__.py, 
+        pipeline/papers/backbones.py, pipeline/papers/forecast.py, pipeline/papers/network.py, 
+        pipeline/papers/pooling.py, pipeline/papers/resizing.py, pipeline/papers/rpn.py, 
+        pipeline/papers/sampling.py, pipeline/papers/tuning.py, pipeline/parallel.py, 
+        pipeline/resolution.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
+        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
+        pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
+        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
+        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/finetune.py, stages/paths.py, 
+        stages/resuming.py]
     outs: [cache/finetune, cache/receipts/finetune.json]
   features:
     cmd: python -m rcnn stage features
@@ -128,17 +129,18 @@ stages:
         pipeline/fingerprint.py, pipeline/forks.py, pipeline/hdf5.py, pipeline/learning/__init__.py, 
         pipeline/learning/examples.py, pipeline/learning/fitting.py, pipeline/learning/lessons.py, 
         pipeline/memory.py, pipeline/networks/__init__.py, pipeline/networks/device.py, 
-        pipeline/networks/network.py, pipeline/networks/pooling.py, pipeline/networks/whitening.py, 
-        pipeline/nms.py, pipeline/papers/__init__.py, pipeline/papers/backbones.py, 
-        pipeline/papers/compressing.py, pipeline/papers/describing.py, pipeline/papers/forecast.py, 
-        pipeline/papers/network.py, pipeline/papers/pooling.py, pipeline/papers/resizing.py, 
-        pipeline/papers/rpn.py, pipeline/parallel.py, pipeline/resolution.py, 
-        pipeline/settings/__init__.py, pipeline/settings/frugal.py, pipeline/settings/papers.py, 
-        pipeline/settings/shared.py, pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py,
-      rcnn/project/documents.py, rcnn/project/forecasting.py, rcnn/project/graph.py, 
-        rcnn/project/params.py, rcnn/project/receipts.py, rcnn/project/runner.py, 
-        rcnn/project/schema.py, rcnn/project/watching.py, stages/__init__.py, stages/describing.py, 
-        stages/features.py, stages/paths.py, stages/resuming.py]
+        pipeline/networks/network.py, pipeline/networks/pooling.py, pipeline/networks/whitened.py, 
+        pipeline/networks/whitening.py, pipeline/nms.py, pipeline/papers/__init__.py, 
+        pipeline/papers/backbones.py, pipeline/papers/compressing.py, pipeline/papers/describing.py, 
+        pipeline/papers/forecast.py, pipeline/papers/network.py, pipeline/papers/pooling.py, 
+        pipeline/papers/resizing.py, pipeline/papers/rpn.py, pipeline/parallel.py, 
+        pipeline/resolution.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
+        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
+        pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
+        rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
+        rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
+        rcnn/project/watching.py, stages/__init__.py, stages/describing.py, stages/features.py, 
+        stages/paths.py, stages/resuming.py]
     outs: [cache/features, cache/receipts/features.json]
   svm:
     cmd: python -m rcnn stage svm

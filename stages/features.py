@@ -27,6 +27,7 @@ from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.learning.examples import examples
 from rcnn.pipeline.learning.fitting import choose, fit_rpn_boxes
+from rcnn.pipeline.networks.whitened import Keeping
 from rcnn.pipeline.resolution import views
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.papers import PaperFeatures
@@ -51,7 +52,10 @@ def run(settings: Settings) -> None:
     test = sorted({record.sha256 for record in records if record.name not in train.objects})
     inputs = [paths.NETWORK, paths.PROPOSALS, paths.IMAGES, paths.TRAIN_LABELS, paths.BACKBONE]
     data, hardware = data_folder(Path(settings.data.path)), (settings.device, settings.precision)
-    load = partial(Describing, rules, weights, data, Path.cwd(), *hardware)
+    address = cluster_address(settings.cluster)
+    is_kept = not (address or isinstance(rules, PaperRules))  # nodes only read the project
+    keeping = Keeping(paths.WHITENED, paths.MAPS_KEY.read_text("utf-8")) if is_kept else None
+    load = partial(Describing, rules, weights, data, Path.cwd(), keeping, *hardware)
     # A node with a stale copy of the project would have other maps.
     shared = [data, *(f.absolute() for f in (paths.BACKBONE, paths.map_file(records[0].sha256)))]
     job = Job(
@@ -61,7 +65,7 @@ def run(settings: Settings) -> None:
     def task(key: str) -> Task:
         return by_hash[key], proposals[key]["boxes"], given.get(key, NO_BOXES)
 
-    with hire(job, cluster_address(settings.cluster)) as team:
+    with hire(job, address) as team:
         identity = team.ask(Describing.identity)
         recipe = rules.model_dump(), identity, list(map(file_digest, inputs))
         shelf = Shelf(store_folder(settings.store), "features", [run], NETWORK_LIBRARIES, recipe)

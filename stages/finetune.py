@@ -23,7 +23,8 @@ from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.learning.loss_curve import split_off
 from rcnn.pipeline.learning.warming import Start, obstacle, start_from, taught
 from rcnn.pipeline.networks.device import Hardware, choose_hardware
-from rcnn.pipeline.parallel import thread_map
+from rcnn.pipeline.networks.whitened import Keeping, bytes_to_keep
+from rcnn.pipeline.networks.whitening import CHANNELS
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.frugal import PRESETS
 from rcnn.pipeline.settings.papers import Paper
@@ -49,7 +50,6 @@ def run(settings: Settings) -> list[Path]:
         lambda key, *names: read_hdf5(paths.map_file(key), *names),
         lambda key: proposals[key]["boxes"],
     )
-    maps = [file for key in sorted(records) if (file := paths.map_file(key)).exists()]
     method, hardware = settings.chosen, choose_hardware(settings.device, settings.precision)
     backbone = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes())
     paths.FINETUNE.mkdir(parents=True, exist_ok=True)
@@ -62,7 +62,7 @@ def run(settings: Settings) -> list[Path]:
         assert backbone.resolution  # only a paper's method has none
         images = (records[example.sha256] for example in lessons.examples)
         cells = [backbone.resolution.cells(image.width, image.height) for image in images]
-        plan = _frugal(settings, lessons, cells, start)
+        plan = _frugal(settings, lessons, cells, hardware, start)
         record = taught(lessons.examples, train.classes, start)
     learn, choices, scratch_bytes, weight_bytes = plan
 
@@ -72,7 +72,7 @@ def run(settings: Settings) -> list[Path]:
     ]
     options = method.finetune.model_dump(exclude={"start"})
     recipe = [options, choices, lessons.classes, hardware.identity(), shown]
-    recipe += thread_map(file_digest, [paths.BACKBONE, *maps])
+    recipe += [file_digest(file) for file in (paths.BACKBONE, paths.MAPS_KEY) if file.exists()]
     shelf = Shelf(store_folder(settings.store), "training", [run], NETWORK_LIBRARIES, recipe)
     if (network := shelf.get(RESULT)) is None:
         # Two checkpoints lie side by side for a moment, each with the weights' momentum.
@@ -102,14 +102,19 @@ def _start(
     return start
 
 
-def _frugal(settings: Settings, lessons: Lessons, cells: list[int], start: Start | None) -> Plan:
+def _frugal(
+    settings: Settings, lessons: Lessons, cells: list[int], hardware: Hardware, start: Start | None
+) -> Plan:
     from rcnn.pipeline.learning.finetune import finetune
-    from rcnn.pipeline.networks.whitening import CHANNELS
 
     options, preset = settings.frugal_rcnn.finetune, PRESETS[settings.quality]
     course = plan_course(lessons.examples, cells, options, settings.quality, start)
-    scratch = 2 * CHANNELS * sum(cells)  # the whitened maps, in 16 bits
-    learn = partial(finetune, lessons, options, preset, course, paths.FINETUNE, start=start)
+    keeping = Keeping(paths.WHITENED, paths.MAPS_KEY.read_text("utf-8"))
+    # Training reads a copy of its own, in 16 bits.
+    scratch = 2 * CHANNELS * sum(cells) + bytes_to_keep(sum(cells), hardware, keeping)
+    learn = partial(
+        finetune, lessons, options, preset, course, paths.FINETUNE, start=start, keeping=keeping
+    )
     earlier = start and [sha256(pack(start.weights)).hexdigest(), start.rows, start.is_news]
     return learn, [course, preset, earlier], scratch, HEAD_BYTES
 

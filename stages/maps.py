@@ -85,3 +85,4 @@ def _cache_maps(
         entries = shelf.fill(keys, lambda some: team.map(map(records.get, some)), "Backbone")
         files = zip(map(paths.map_file, keys), entries, strict=True)
         list(thread_map(lambda file: write_bytes(*file), files))
+    write_text(paths.MAPS_KEY, shelf.key)

@@ -24,6 +24,11 @@ ROUNDING = 16  # of the number of regions run, since each new shape costs a comp
 BLOCK_REGIONS = 64  # always so many of a block at once, as its cells already come in many shapes
 
 
+def moved_count(proposed: int) -> int:
+    """How many regions are described again once moved, given the number of the RPN's."""
+    return (proposed + 3) // 4
+
+
 class Describer(nn.Module):
     """The network that `finetune` trained. Boxes are fractions of the image's sides."""
 
@@ -36,51 +41,55 @@ class Describer(nn.Module):
         self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         self.requires_grad_(False).to(hardware.device, hardware.dtype)
 
+    def forward(self, found: FeatureMap, size: Sequence[int], searched: np.ndarray) -> Arrays:
+        with self.hardware.turn():
+            return self.describe(self.whitening.read(found), size, searched)
+
     @torch.inference_mode()
-    def forward(
+    def describe(
         self,
-        found: FeatureMap,
+        cells: Tensor,
         size: Sequence[int],
         searched: np.ndarray,
         given: np.ndarray = NO_BOXES,
     ) -> Arrays:
         """`regions` (n, 4) float32, their `vectors` float16, and the head's `offsets` for them.
 
-        The head moves each proposal first, so that the box described is close to the box reported.
+        The regions are the best proposals, as many as the RPN gave, and then the very best as the
+        head has moved them.
 
         Args:
+            cells: the whitened map.
             size: the image's width and height.
             searched: Selective Search's boxes.
             given: boxes to describe as they are, after the others: a training image's objects.
         """
         count = allowance(self.rules.rpn_boxes, self.rules.pixels, *size)
         with self.hardware.turn():
-            return require_finite(self._describe(found, count, searched, given))
+            return require_finite(self._describe(cells, count, searched, given))
 
     def _describe(
-        self, found: FeatureMap, count: int, searched: np.ndarray, given: np.ndarray
+        self, cells: Tensor, count: int, searched: np.ndarray, given: np.ndarray
     ) -> Arrays:
-        scene = self.network.survey(self.whitening.read(found))
-        rows, columns = found.codes.shape[:2]
-        proposed = []
-        if self.rules.source != "selective_search":
-            proposed.append(scene.proposals(count))
-        if self.rules.source != "rpn":
-            proposed.append(scale(searched, columns, rows))
-        regions = np.vstack(proposed)
+        scene = self.network.survey(cells.to(self.hardware.device))
+        rows, columns = cells.shape[:2]
+        own = NO_BOXES if self.rules.source == "selective_search" else scene.proposals(count)
+        others = NO_BOXES if self.rules.source == "rpn" else scale(searched, columns, rows)
+        regions = np.vstack([own, others])
         if not len(regions):  # a file of proposals had none for this image
             regions = np.array([[0, 0, columns, rows]], np.float32)
-        _, logits, offsets = self._judge(scene, regions)
+        vectors, logits, offsets = self._judge(scene, regions)
         moved = clip(decode(regions, offsets), columns, rows)
         moved = np.where(area(moved)[:, None] > 0, moved, regions)
-        limit = max(count, len(moved) // 2) if self.rules.source == "both" else None
-        moved = moved[nms(moved, logits.max(axis=1), SAME_REGION_IOU, limit)]
-        regions = np.vstack([moved, scale(given, columns, rows)])
-        vectors, _, offsets = self._judge(scene, regions)
+        limit = moved_count(len(own)) or None  # without the RPN's, they are all that there is
+        moved = moved[nms(moved, scores := logits.max(axis=1), SAME_REGION_IOU, limit)]
+        best = np.sort(np.argsort(-scores, kind="stable")[: len(own)])
+        later = np.vstack([moved, scale(given, columns, rows)])
+        later_vectors, _, later_offsets = self._judge(scene, later)
         return {
-            "regions": scale(regions, 1 / columns, 1 / rows),
-            "vectors": vectors.astype(np.float16),
-            "offsets": offsets,
+            "regions": scale(np.vstack([regions[best], later]), 1 / columns, 1 / rows),
+            "vectors": np.vstack([vectors[best], later_vectors], dtype=np.float16),
+            "offsets": np.vstack([offsets[best], later_offsets]),
         }
 
     def _judge(self, scene: Scene, regions: np.ndarray) -> list[np.ndarray]:

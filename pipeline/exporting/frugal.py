@@ -6,7 +6,13 @@ import numpy as np
 from torch import Tensor
 
 from rcnn.pipeline.boxes import area, decode
-from rcnn.pipeline.detection.describing import BLOCK, REGIONS_AT_ONCE, SAME_REGION_IOU, Describer
+from rcnn.pipeline.detection.describing import (
+    BLOCK,
+    REGIONS_AT_ONCE,
+    SAME_REGION_IOU,
+    Describer,
+    moved_count,
+)
 from rcnn.pipeline.exporting.deciding import allowance
 from rcnn.pipeline.exporting.graph import Array
 from rcnn.pipeline.exporting.resizing import like_pillow
@@ -40,15 +46,15 @@ def describe(backbone: Backbone, head: Describer, image: Array) -> dict[str, Arr
     regions = boxes[nms(boxes, scene.logits, RPN_NMS_IOU, count)]
 
     judge = _judge(head.network, scene)
-    _, logits, offsets = judge(regions)
+    vectors, logits, offsets = judge(regions)
     moved = decode(regions, offsets).clip(0, corner)
     moved = np.where(area(moved)[:, None] > 0, moved, regions)
-    regions = moved[nms(moved, logits.max(axis=1), SAME_REGION_IOU, count)]
-    vectors, _, offsets = judge(regions)
+    moved = moved[nms(moved, logits.max(axis=1), SAME_REGION_IOU, moved_count(moved.shape[0]))]
+    moved_vectors, _, moved_offsets = judge(moved)
     return {
-        "regions": regions * (1 / corner),
-        "vectors": vectors.astype(np.float16),
-        "offsets": offsets,
+        "regions": np.concatenate([regions, moved]) * (1 / corner),
+        "vectors": np.concatenate([vectors, moved_vectors]).astype(np.float16),
+        "offsets": np.concatenate([offsets, moved_offsets]),
     }
 
 

@@ -32,6 +32,7 @@ from rcnn.pipeline.learning.warming import Start
 from rcnn.pipeline.learning.windows import boxes_within, draw_trim, draw_window, objects_within
 from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.pipeline.networks.network import Network
+from rcnn.pipeline.networks.whitened import Keeping, Whitened
 from rcnn.pipeline.networks.whitening import CHANNELS, COARSE, SAMPLE_IMAGES, Whitening, mirror
 from rcnn.pipeline.nms import nms
 from rcnn.pipeline.parallel import core_count, progress, thread_map
@@ -50,6 +51,7 @@ def finetune(
     hardware: Hardware,
     checkpoint: Checkpoint,
     start: Start | None = None,
+    keeping: Keeping | None = None,
 ) -> Arrays:
     """The float32 weights of `Whitening` and `Network`, under "whitening." and "network.", and the
     `LossCurve`."""
@@ -71,17 +73,10 @@ def finetune(
             whitening.fit(thread_map(feature_map, sample), len(sample), random)
         weights = {f"whitening.{k}": v.numpy() for k, v in whitening.state_dict().items()}
         whitening.to(hardware.device, hardware.dtype)
-
-        def whiten(key: str) -> Tensor:
-            found = feature_map(key)
-            with hardware.turn():
-                cells = whitening.read(found)
-                cells = cells if cells.dtype == torch.bfloat16 else cells.half()
-                return cells if room else cells.cpu()
-
-        room = hardware.spare_bytes()
-        whitened = progress(thread_map(whiten, hashes), "Whitening", len(hashes))
-        with closing(Inputs(whitened, scratch, room)) as inputs:
+        read, room = Whitened(whitening, hardware, lessons.maps, keeping), hardware.spare_bytes()
+        found = progress(thread_map(read, hashes), "Whitening", len(hashes))
+        whitened = (cells if cells.dtype == torch.bfloat16 else cells.half() for cells in found)
+        with closing(Inputs(whitened, scratch, hardware.device, room)) as inputs:
             trainer = Trainer(lessons, inputs, settings, preset, course, hardware, start)
             return weights | trainer.run(checkpoint)
 

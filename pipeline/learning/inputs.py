@@ -12,10 +12,12 @@ from torch import Tensor
 class Inputs:
     """16-bit tensors in a nameless file, which goes with the process, however that ends.
 
-    The first ones instead stay on the device that they come from, up to `room` bytes.
+    The first ones instead go to the device, up to `room` bytes.
     """
 
-    def __init__(self, tensors: Iterable[Tensor], folder: Path, room: int = 0) -> None:
+    def __init__(
+        self, tensors: Iterable[Tensor], folder: Path, device: torch.device, room: int
+    ) -> None:
         self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self.places: list[tuple[int, torch.Size]] = []
         self.held: list[Tensor] = []
@@ -23,7 +25,7 @@ class Inputs:
             self.dtype = tensor.dtype
             self.places.append((self.file.tell(), tensor.shape))
             if (room := room - tensor.nbytes) >= 0:
-                self.held.append(tensor)
+                self.held.append(tensor.to(device))
             else:
                 self.file.write(tensor.view(torch.int16).numpy(force=True).data)
         self.file.flush()
