@@ -86,30 +86,30 @@ stages:
         cache/proposals/boxes.h5, cache/maps, rcnn/__init__.py, rcnn/__main__.py, rcnn/cli.py, 
         rcnn/commands/__init__.py, rcnn/commands/process.py, rcnn/commands/stage.py, 
         pipeline/__init__.py, pipeline/arrays.py, pipeline/boxes.py, pipeline/checkpoint.py, 
-        pipeline/data/__init__.py, pipeline/data/images.py, pipeline/data/labels.py, 
-        pipeline/data/limits.py, pipeline/data/photos.py, pipeline/data/problems.py, 
-        pipeline/data/records.py, pipeline/data/text.py, pipeline/detection/__init__.py, 
-        pipeline/detection/calibration.py, pipeline/detection/deciding.py, 
-        pipeline/detection/model.py, pipeline/detection/rules.py, pipeline/detections.py, 
-        pipeline/disk.py, pipeline/errors.py, pipeline/feature_map.py, pipeline/files.py, 
-        pipeline/fingerprint.py, pipeline/forks.py, pipeline/hdf5.py, pipeline/learning/__init__.py, 
-        pipeline/learning/course.py, pipeline/learning/examples.py, pipeline/learning/finetune.py, 
-        pipeline/learning/fitting.py, pipeline/learning/inputs.py, pipeline/learning/lessons.py, 
-        pipeline/learning/loss_curve.py, pipeline/learning/losses.py, pipeline/learning/optimiser.py,
-      pipeline/learning/warming.py, pipeline/learning/windows.py, pipeline/memory.py, 
-        pipeline/networks/__init__.py, pipeline/networks/device.py, pipeline/networks/network.py, 
-        pipeline/networks/pooling.py, pipeline/networks/weights.py, pipeline/networks/whitened.py, 
-        pipeline/networks/whitening.py, pipeline/nms.py, pipeline/papers/__init__.py, 
-        pipeline/papers/backbones.py, pipeline/papers/forecast.py, pipeline/papers/network.py, 
-        pipeline/papers/pooling.py, pipeline/papers/resizing.py, pipeline/papers/rpn.py, 
-        pipeline/papers/sampling.py, pipeline/papers/tuning.py, pipeline/parallel.py, 
-        pipeline/resolution.py, pipeline/settings/__init__.py, pipeline/settings/frugal.py, 
-        pipeline/settings/papers.py, pipeline/settings/shared.py, pipeline/store.py, 
-        pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
+        pipeline/cluster/__init__.py, pipeline/cluster/address.py, pipeline/data/__init__.py, 
+        pipeline/data/images.py, pipeline/data/labels.py, pipeline/data/limits.py, 
+        pipeline/data/photos.py, pipeline/data/problems.py, pipeline/data/records.py, 
+        pipeline/data/text.py, pipeline/detection/__init__.py, pipeline/detection/calibration.py, 
+        pipeline/detection/deciding.py, pipeline/detection/model.py, pipeline/detection/rules.py, 
+        pipeline/detections.py, pipeline/disk.py, pipeline/errors.py, pipeline/feature_map.py, 
+        pipeline/files.py, pipeline/fingerprint.py, pipeline/forks.py, pipeline/hdf5.py, 
+        pipeline/learning/__init__.py, pipeline/learning/course.py, pipeline/learning/examples.py, 
+        pipeline/learning/finetune.py, pipeline/learning/fitting.py, pipeline/learning/inputs.py, 
+        pipeline/learning/lessons.py, pipeline/learning/loss_curve.py, pipeline/learning/losses.py, 
+        pipeline/learning/optimiser.py, pipeline/learning/warming.py, pipeline/learning/windows.py, 
+        pipeline/memory.py, pipeline/networks/__init__.py, pipeline/networks/device.py, 
+        pipeline/networks/network.py, pipeline/networks/pooling.py, pipeline/networks/weights.py, 
+        pipeline/networks/whitened.py, pipeline/networks/whitening.py, pipeline/nms.py, 
+        pipeline/papers/__init__.py, pipeline/papers/backbones.py, pipeline/papers/forecast.py, 
+        pipeline/papers/network.py, pipeline/papers/pooling.py, pipeline/papers/resizing.py, 
+        pipeline/papers/rpn.py, pipeline/papers/sampling.py, pipeline/papers/tuning.py, 
+        pipeline/parallel.py, pipeline/resolution.py, pipeline/settings/__init__.py, 
+        pipeline/settings/frugal.py, pipeline/settings/papers.py, pipeline/settings/shared.py, 
+        pipeline/store.py, pipeline/tables.py, rcnn/project/__init__.py, rcnn/project/documents.py, 
         rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
         rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
-        rcnn/project/watching.py, stages/__init__.py, stages/finetune.py, stages/paths.py, 
-        stages/resuming.py]
+        rcnn/project/watching.py, stages/__init__.py, stages/finetune.py, stages/keeping.py, 
+        stages/paths.py, stages/resuming.py]
     outs: [cache/finetune, cache/receipts/finetune.json]
   features:
     cmd: python -m rcnn stage features
@@ -140,7 +140,7 @@ stages:
         rcnn/project/forecasting.py, rcnn/project/graph.py, rcnn/project/params.py, 
         rcnn/project/receipts.py, rcnn/project/runner.py, rcnn/project/schema.py, 
         rcnn/project/watching.py, stages/__init__.py, stages/describing.py, stages/features.py, 
-        stages/paths.py, stages/resuming.py]
+        stages/keeping.py, stages/paths.py, stages/resuming.py]
     outs: [cache/features, cache/receipts/features.json]
   svm:
     cmd: python -m rcnn stage svm

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -27,14 +28,14 @@ from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.learning.examples import examples
 from rcnn.pipeline.learning.fitting import choose, fit_rpn_boxes
-from rcnn.pipeline.networks.whitened import Keeping
-from rcnn.pipeline.resolution import views
+from rcnn.pipeline.resolution import Resolution, views
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.papers import PaperFeatures
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import Table, write_table
 from rcnn.stages import paths
 from rcnn.stages.describing import Describing, Task
+from rcnn.stages.keeping import project_keeping
 from rcnn.stages.resuming import NETWORK_LIBRARIES
 
 SAMPLE = 4  # images described first, to tell how much space all will take
@@ -42,7 +43,8 @@ SAMPLE = 4  # images described first, to tell how much space all will take
 
 def run(settings: Settings) -> None:
     records, train = load_records(paths.IMAGES), Split.load(paths.TRAIN_LABELS)
-    rules, weights = _network(settings, train, records)
+    resolution = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()).resolution
+    rules, weights = _network(settings, train, records, resolution)
     by_hash, proposals = {record.sha256: record for record in records}, Table(paths.PROPOSALS)
 
     # Only a training image's objects become regions: a test image's labels are never read.
@@ -52,9 +54,7 @@ def run(settings: Settings) -> None:
     test = sorted({record.sha256 for record in records if record.name not in train.objects})
     inputs = [paths.NETWORK, paths.PROPOSALS, paths.IMAGES, paths.TRAIN_LABELS, paths.BACKBONE]
     data, hardware = data_folder(Path(settings.data.path)), (settings.device, settings.precision)
-    address = cluster_address(settings.cluster)
-    is_kept = not (address or isinstance(rules, PaperRules))  # nodes only read the project
-    keeping = Keeping(paths.WHITENED, paths.MAPS_KEY.read_text("utf-8")) if is_kept else None
+    keeping = project_keeping(settings)
     load = partial(Describing, rules, weights, data, Path.cwd(), keeping, *hardware)
     # A node with a stale copy of the project would have other maps.
     shared = [data, *(f.absolute() for f in (paths.BACKBONE, paths.map_file(records[0].sha256)))]
@@ -65,7 +65,7 @@ def run(settings: Settings) -> None:
     def task(key: str) -> Task:
         return by_hash[key], proposals[key]["boxes"], given.get(key, NO_BOXES)
 
-    with hire(job, address) as team:
+    with hire(job, cluster_address(settings.cluster)) as team:
         identity = team.ask(Describing.identity)
         recipe = rules.model_dump(), identity, list(map(file_digest, inputs))
         shelf = Shelf(store_folder(settings.store), "features", [run], NETWORK_LIBRARIES, recipe)
@@ -74,8 +74,14 @@ def run(settings: Settings) -> None:
             return shelf.fill(keys, lambda some: team.map(map(task, some)), "Regions")
 
         keys = [*given, *test]
-        size = np.mean([len(entry) for entry in entries(keys[:SAMPLE])] or 0)
-        needs = (shelf.folder, size * len(shelf.missing(keys))), (paths.FEATURES, size * len(keys))
+        size = float(np.mean([len(entry) for entry in entries(keys[:SAMPLE])] or 0))
+        needs = [
+            (shelf.folder, size * len(shelf.missing(keys))),
+            (paths.FEATURES, size * len(keys)),
+        ]
+        if keeping and resolution:
+            cells = sum(resolution.cells(r.width, r.height) for r in by_hash.values())
+            needs.append((keeping.folder, keeping.growth(cells, team.ask(attrgetter("hardware")))))
         require_space("Describing the regions", *needs)
         write_table(paths.TRAIN_FEATURES, list(given), map(unpack, entries(list(given))))
         write_table(paths.TEST_FEATURES, test, map(unpack, entries(test)))
@@ -83,10 +89,11 @@ def run(settings: Settings) -> None:
     shelf.clear()  # it served only to resume from
 
 
-def _network(settings: Settings, train: Split, records: list[ImageRecord]) -> tuple[Rules, Arrays]:
+def _network(
+    settings: Settings, train: Split, records: list[ImageRecord], resolution: Resolution | None
+) -> tuple[Rules, Arrays]:
     options, weights = settings.chosen.features, unpack(paths.NETWORK.read_bytes())
     if not isinstance(options, PaperFeatures):
-        resolution = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()).resolution
         assert resolution  # only a paper's method has none
         sizes = ((r.width, r.height) for r in records if r.name in train.objects)
         largest = max(sizes, key=math.prod)

@@ -23,7 +23,6 @@ from rcnn.pipeline.learning.lessons import Lessons
 from rcnn.pipeline.learning.loss_curve import split_off
 from rcnn.pipeline.learning.warming import Start, obstacle, start_from, taught
 from rcnn.pipeline.networks.device import Hardware, choose_hardware
-from rcnn.pipeline.networks.whitened import Keeping, bytes_to_keep
 from rcnn.pipeline.networks.whitening import CHANNELS
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.frugal import PRESETS
@@ -31,6 +30,7 @@ from rcnn.pipeline.settings.papers import Paper
 from rcnn.pipeline.store import Shelf, store_folder
 from rcnn.pipeline.tables import Table
 from rcnn.stages import paths
+from rcnn.stages.keeping import project_keeping
 from rcnn.stages.resuming import NETWORK_LIBRARIES, start_files
 
 RESULT = "network"
@@ -109,9 +109,9 @@ def _frugal(
 
     options, preset = settings.frugal_rcnn.finetune, PRESETS[settings.quality]
     course = plan_course(lessons.examples, cells, options, settings.quality, start)
-    keeping = Keeping(paths.WHITENED, paths.MAPS_KEY.read_text("utf-8"))
-    # Training reads a copy of its own, in 16 bits.
-    scratch = 2 * CHANNELS * sum(cells) + bytes_to_keep(sum(cells), hardware, keeping)
+    scratch = 2 * CHANNELS * sum(cells)  # training's own copy of the whitened maps, in 16 bits
+    if keeping := project_keeping(settings):
+        scratch += keeping.growth(sum(cells), hardware)
     learn = partial(
         finetune, lessons, options, preset, course, paths.FINETUNE, start=start, keeping=keeping
     )

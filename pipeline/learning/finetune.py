@@ -18,7 +18,6 @@ from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import NO_BOXES, mirror_boxes, scale
 from rcnn.pipeline.checkpoint import Checkpoint
 from rcnn.pipeline.data.labels import Objects
-from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.forks import workers_for
 from rcnn.pipeline.learning.course import Course
 from rcnn.pipeline.learning.examples import Example
@@ -32,8 +31,8 @@ from rcnn.pipeline.learning.warming import Start
 from rcnn.pipeline.learning.windows import boxes_within, draw_trim, draw_window, objects_within
 from rcnn.pipeline.networks.device import Hardware, torch_threads
 from rcnn.pipeline.networks.network import Network
-from rcnn.pipeline.networks.whitened import Keeping, Whitened
-from rcnn.pipeline.networks.whitening import CHANNELS, COARSE, SAMPLE_IMAGES, Whitening, mirror
+from rcnn.pipeline.networks.whitened import Keeping, Whitened, fit_whitening
+from rcnn.pipeline.networks.whitening import CHANNELS, COARSE, Whitening, mirror
 from rcnn.pipeline.nms import nms
 from rcnn.pipeline.parallel import core_count, progress, thread_map
 from rcnn.pipeline.resolution import views
@@ -56,29 +55,18 @@ def finetune(
     """The float32 weights of `Whitening` and `Network`, under "whitening." and "network.", and the
     `LossCurve`."""
     hashes = [example.sha256 for example in lessons.examples]
-
-    def feature_map(key: str) -> FeatureMap:
-        return FeatureMap(**lessons.maps(key))
-
     with torch_threads(1):
-        whitening = Whitening(len(feature_map(hashes[0]).steps))
         if start:
-            names = whitening.state_dict()
-            whitening.load_state_dict(
-                {k: torch.tensor(start.weights[f"whitening.{k}"]) for k in names}
-            )
+            weights = start.whitening()
         else:
-            random = np.random.default_rng(settings.seed)
-            sample = random.permutation(hashes)[:SAMPLE_IMAGES]
-            whitening.fit(thread_map(feature_map, sample), len(sample), random)
-        weights = {f"whitening.{k}": v.numpy() for k, v in whitening.state_dict().items()}
-        whitening.to(hardware.device, hardware.dtype)
+            weights = fit_whitening(hashes, settings.seed, hardware, lessons.maps, keeping)
+        whitening = Whitening.of(weights).to(hardware.device, hardware.dtype)
         read, room = Whitened(whitening, hardware, lessons.maps, keeping), hardware.spare_bytes()
         found = progress(thread_map(read, hashes), "Whitening", len(hashes))
         whitened = (cells if cells.dtype == torch.bfloat16 else cells.half() for cells in found)
         with closing(Inputs(whitened, scratch, hardware.device, room)) as inputs:
             trainer = Trainer(lessons, inputs, settings, preset, course, hardware, start)
-            return weights | trainer.run(checkpoint)
+            return {f"whitening.{k}": v for k, v in weights.items()} | trainer.run(checkpoint)
 
 
 def _first_network(classes: int, preset: Preset, seed: int, start: Start | None) -> Network:

@@ -45,6 +45,11 @@ class Start:
         often = np.resize(news, min(NEWS_SHOWINGS * len(news), int(MAX_NEWS_SHARE * count)))
         return np.concatenate([often, np.resize(random.permutation(shown), count - len(often))])
 
+    def whitening(self) -> Arrays:
+        """Its weights, with no prefix."""
+        parts = ((name.partition("."), value) for name, value in self.weights.items())
+        return {rest: value for (owner, _, rest), value in parts if owner == "whitening"}
+
     def network(self, untrained: Arrays) -> Arrays:
         """`untrained`, with all that the earlier network has learned; neither has a prefix."""
         weights = {name: self.weights[f"network.{name}"] for name in untrained}

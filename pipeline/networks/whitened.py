@@ -6,43 +6,67 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import safetensors.torch
 from torch import Tensor
 
-from rcnn.pipeline.arrays import Arrays
+from rcnn.pipeline.arrays import Arrays, pack, unpack
 from rcnn.pipeline.feature_map import FeatureMap
 from rcnn.pipeline.networks.device import Hardware
-from rcnn.pipeline.networks.whitening import CHANNELS, Whitening
+from rcnn.pipeline.networks.whitening import CHANNELS, SAMPLE_IMAGES, Whitening
+from rcnn.pipeline.parallel import thread_map
 from rcnn.pipeline.store import Shelf
 
-KIND = "whitened"
+Maps = Callable[[str], Arrays]  # by an image's hash
+FITTED = "weights"
 
 
 class Keeping(NamedTuple):
-    folder: Path  # of one project; it holds only the latest whitening's entries
+    """A project's own folder, which holds only the latest shelf of each kind."""
+
+    folder: Path
     maps_key: str  # of all that shaped the maps
+
+    def shelf(self, kind: str, hardware: Hardware, *recipe: object) -> Shelf:
+        whole = self.maps_key, hardware.identity(), recipe
+        shelf = Shelf(self.folder, kind, [Keeping], ["torch"], whole)
+        for other in set(self.folder.glob(f"{kind}-*")) - {shelf.folder}:
+            shutil.rmtree(other)
+        return shelf
+
+    def growth(self, cells: int, hardware: Hardware) -> int:
+        """The bytes that maps of so many cells in all will take, beyond those held now."""
+        held = sum(file.stat().st_size for file in self.folder.glob("*/*"))
+        return max(0, cells * CHANNELS * hardware.dtype.itemsize - held)
+
+
+def fit_whitening(
+    hashes: list[str], seed: int, hardware: Hardware, maps: Maps, keeping: Keeping | None
+) -> Arrays:
+    """The weights of a `Whitening` for some of these images."""
+    shelf = keeping and keeping.shelf("fit", hardware, hashes, seed)
+    if shelf and (entry := shelf.get(FITTED)):
+        return unpack(entry)
+    random, whitening = np.random.default_rng(seed), Whitening(len(maps(hashes[0])["steps"]))
+    sample = random.permutation(hashes)[:SAMPLE_IMAGES]
+    whitening.fit(thread_map(lambda key: FeatureMap(**maps(key)), sample), len(sample), random)
+    weights = {name: value.numpy() for name, value in whitening.state_dict().items()}
+    if shelf:
+        shelf.put(FITTED, pack(weights))
+    return weights
 
 
 class Whitened:
-    """`Whitening.read` by an image's hash. The result is the same with no `keeping`."""
+    """`Whitening.read` by an image's hash, on the CPU. The result is the same with no `keeping`."""
 
     def __init__(
-        self,
-        whitening: Whitening,
-        hardware: Hardware,
-        maps: Callable[[str], Arrays],
-        keeping: Keeping | None,
+        self, whitening: Whitening, hardware: Hardware, maps: Maps, keeping: Keeping | None
     ) -> None:
-        self._whitening, self._hardware, self._maps, self._shelf = whitening, hardware, maps, None
-        if keeping:
-            weights = sha256(safetensors.torch.save(whitening.state_dict())).hexdigest()
-            recipe = weights, keeping.maps_key, hardware.identity()
-            self._shelf = Shelf(keeping.folder, KIND, [Whitened], ["torch"], recipe)
-            for other in set(keeping.folder.glob(f"{KIND}-*")) - {self._shelf.folder}:
-                shutil.rmtree(other)
+        self._whitening, self._hardware, self._maps = whitening, hardware, maps
+        weights = sha256(safetensors.torch.save(whitening.state_dict())).hexdigest()
+        self._shelf = keeping and keeping.shelf("cells", hardware, weights)
 
     def __call__(self, key: str) -> Tensor:
-        """On the CPU."""
         if self._shelf and (entry := self._shelf.get(key)):
             return safetensors.torch.load(entry)["cells"]
         found = FeatureMap(**self._maps(key))
@@ -51,9 +75,3 @@ class Whitened:
         if self._shelf:
             self._shelf.put(key, safetensors.torch.save({"cells": cells}))
         return cells
-
-
-def bytes_to_keep(cells: int, hardware: Hardware, keeping: Keeping) -> int:
-    """The space that maps of so many cells in all will take, beyond what the folder holds."""
-    held = sum(file.stat().st_size for file in keeping.folder.glob(f"{KIND}-*/*"))
-    return max(0, cells * CHANNELS * hardware.dtype.itemsize - held)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.feature_map import DETAIL, TAPS, FeatureMap
 
 WIDTHS = (64, 64, 256)  # principal components kept of each tap
@@ -35,6 +36,12 @@ class Whitening(nn.Module):
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("basis", torch.zeros(channels // TAPS, COMPONENTS))
         self.register_buffer("colour", torch.zeros(2, 3))
+
+    @staticmethod
+    def of(weights: Arrays) -> "Whitening":
+        whitening = Whitening(len(weights["mean"]))
+        whitening.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+        return whitening
 
     def fit(self, maps: Iterable[FeatureMap], count: int, random: np.random.Generator) -> None:
         """Fit on cells drawn from `count` maps."""

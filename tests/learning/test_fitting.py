@@ -73,7 +73,7 @@ def test_an_object_mostly_outside_a_window_is_ignored():
 def test_the_steps_follow_the_images_the_boxes_and_the_quality():
     cases = [(4, 9), (100, 300), (100, 9600), (10_000, 300)]
     steps = [fitting.fit_steps(*case, "balanced").value for case in cases]
-    assert steps == [250, 400, 480, 5000]
+    assert steps == [250, 400, 450, 5000]
     assert fitting.fit_steps(100, 300, "best").value == 1000
 
 
@@ -98,9 +98,9 @@ def test_going_on_has_the_dropout_of_the_usual_steps():
     examples = [Example("", str(i), objects([0, 0, 1, 1], [0])) for i in range(400)]
     start = Start({}, [], np.arange(400) == 7, np.zeros((0, 2)))
     anew, warm = (plan_course(examples, [972] * 400, Finetune(), "fast", s) for s in (None, start))
-    assert (anew.steps, warm.steps) == (480, 50)
+    assert (anew.steps, warm.steps) == (450, 47)
     assert warm.rate < anew.rate
-    assert warm.channel_dropout == anew.channel_dropout == pytest.approx(0.2 * 2.3 / 6.5)
+    assert warm.channel_dropout == anew.channel_dropout == pytest.approx(0.2 * 2 / 6.5)
 
 
 def test_crowded_views_are_shown_more_often_and_none_is_left_out():

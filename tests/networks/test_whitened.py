@@ -1,0 +1,66 @@
+import pytest
+import torch
+
+from rcnn.pipeline.arrays import pack
+from rcnn.pipeline.networks.device import choose_hardware
+from rcnn.pipeline.networks.whitened import Keeping, Whitened, fit_whitening
+from rcnn.pipeline.networks.whitening import CHANNELS, Whitening
+from tests.learning.test_finetune import COLUMNS, ROWS, image
+
+KEYS = ["0", "1", "2"]
+
+
+def prepare(keeping, seed=0, precision="bfloat16", keys=KEYS):
+    """The weights, the whitened maps, and how many maps were read for them."""
+    hardware, asked = choose_hardware("cpu", precision), []
+
+    def maps(key):
+        asked.append(key)
+        return vars(image(int(key))[0])
+
+    weights = fit_whitening(keys, seed, hardware, maps, keeping)
+    read = Whitened(Whitening.of(weights).to(hardware.dtype), hardware, maps, keeping)
+    return pack(weights), torch.stack([read(key) for key in keys]), len(asked)
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float32"])
+def test_a_second_run_reads_no_map_and_gets_the_same(tmp_path, precision):
+    keeping = Keeping(tmp_path, "maps")
+    plain, first, second = (prepare(it, precision=precision) for it in (None, keeping, keeping))
+    assert plain[0] == first[0] == second[0]
+    assert plain[1].equal(first[1]) and plain[1].equal(second[1])
+    assert (first[2], second[2]) == (plain[2], 0)
+
+
+@pytest.mark.parametrize(
+    ("maps_key", "change"),
+    [
+        ("other", {}),
+        ("maps", {"seed": 1}),
+        ("maps", {"precision": "float32"}),
+        ("maps", {"keys": KEYS[:2]}),
+    ],
+)
+def test_any_change_computes_anew_and_replaces_what_was_kept(tmp_path, maps_key, change):
+    prepare(Keeping(tmp_path, "maps"))
+    weights, cells, reads = prepare(Keeping(tmp_path, maps_key), **change)
+    expected = prepare(None, **change)
+    assert (weights, reads) == (expected[0], expected[2])
+    assert cells.equal(expected[1])
+    assert len(list(tmp_path.glob("*/*"))) == 1 + len(cells)
+
+
+def test_damaged_entries_are_computed_again(tmp_path):
+    weights, cells, reads = prepare(keeping := Keeping(tmp_path, "maps"))
+    for file in tmp_path.glob("*/*"):
+        file.write_bytes(file.read_bytes()[:-1])
+    again = prepare(keeping)
+    assert (again[0], again[2]) == (weights, reads)
+    assert again[1].equal(cells)
+
+
+def test_space_already_held_is_not_asked_for_again(tmp_path):
+    keeping, hardware = Keeping(tmp_path / "new", "maps"), choose_hardware("cpu", "bfloat16")
+    assert keeping.growth(cells := 3 * ROWS * COLUMNS, hardware) == 2 * CHANNELS * cells
+    prepare(keeping)
+    assert keeping.growth(cells, hardware) == 0
