@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from rcnn.pipeline.files import write_bytes, write_text
 from rcnn.pipeline.fingerprint import file_digest
 from rcnn.pipeline.learning.examples import examples
 from rcnn.pipeline.learning.fitting import choose, fit_rpn_boxes
-from rcnn.pipeline.resolution import Resolution, views
+from rcnn.pipeline.resolution import views
 from rcnn.pipeline.settings import Settings
 from rcnn.pipeline.settings.papers import PaperFeatures
 from rcnn.pipeline.store import Shelf, store_folder
@@ -43,8 +43,7 @@ SAMPLE = 4  # images described first, to tell how much space all will take
 
 def run(settings: Settings) -> None:
     records, train = load_records(paths.IMAGES), Split.load(paths.TRAIN_LABELS)
-    resolution = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()).resolution
-    rules, weights = _network(settings, train, records, resolution)
+    rules, weights = _network(settings, train, records)
     by_hash, proposals = {record.sha256: record for record in records}, Table(paths.PROPOSALS)
 
     # Only a training image's objects become regions: a test image's labels are never read.
@@ -74,14 +73,8 @@ def run(settings: Settings) -> None:
             return shelf.fill(keys, lambda some: team.map(map(task, some)), "Regions")
 
         keys = [*given, *test]
-        size = float(np.mean([len(entry) for entry in entries(keys[:SAMPLE])] or 0))
-        needs = [
-            (shelf.folder, size * len(shelf.missing(keys))),
-            (paths.FEATURES, size * len(keys)),
-        ]
-        if keeping and resolution:
-            cells = sum(resolution.cells(r.width, r.height) for r in by_hash.values())
-            needs.append((keeping.folder, keeping.growth(cells, team.ask(attrgetter("hardware")))))
+        size = np.mean([len(entry) for entry in entries(keys[:SAMPLE])] or 0)
+        needs = (shelf.folder, size * len(shelf.missing(keys))), (paths.FEATURES, size * len(keys))
         require_space("Describing the regions", *needs)
         write_table(paths.TRAIN_FEATURES, list(given), map(unpack, entries(list(given))))
         write_table(paths.TEST_FEATURES, test, map(unpack, entries(test)))
@@ -89,19 +82,17 @@ def run(settings: Settings) -> None:
     shelf.clear()  # it served only to resume from
 
 
-def _network(
-    settings: Settings, train: Split, records: list[ImageRecord], resolution: Resolution | None
-) -> tuple[Rules, Arrays]:
+def _network(settings: Settings, train: Split, records: list[ImageRecord]) -> tuple[Rules, Arrays]:
     options, weights = settings.chosen.features, unpack(paths.NETWORK.read_bytes())
     if not isinstance(options, PaperFeatures):
+        resolution = BackboneIdentity.model_validate_json(paths.BACKBONE.read_bytes()).resolution
         assert resolution  # only a paper's method has none
-        sizes = ((r.width, r.height) for r in records if r.name in train.objects)
-        largest = max(sizes, key=math.prod)
-        fitted = fit_rpn_boxes(train, views(resolution.cells(*largest)))
+        sizes = [(r.width, r.height) for r in records if r.name in train.objects]
+        fitted = fit_rpn_boxes(train, median_low(views(resolution.cells(*size)) for size in sizes))
         regions = RegionRules(
             source=options.regions,
             rpn_boxes=choose("features.rpn_boxes", options.rpn_boxes, fitted),
-            pixels=math.prod(largest) if resolution.cell_pixels else None,
+            pixels=max(map(math.prod, sizes)) if resolution.cell_pixels else None,
         )
         write_bytes(paths.FACTORS, pack({}))
         return regions, weights

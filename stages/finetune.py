@@ -62,7 +62,7 @@ def run(settings: Settings) -> list[Path]:
         assert backbone.resolution  # only a paper's method has none
         images = (records[example.sha256] for example in lessons.examples)
         cells = [backbone.resolution.cells(image.width, image.height) for image in images]
-        plan = _frugal(settings, lessons, cells, hardware, start)
+        plan = _frugal(settings, lessons, cells, start)
         record = taught(lessons.examples, train.classes, start)
     learn, choices, scratch_bytes, weight_bytes = plan
 
@@ -102,16 +102,13 @@ def _start(
     return start
 
 
-def _frugal(
-    settings: Settings, lessons: Lessons, cells: list[int], hardware: Hardware, start: Start | None
-) -> Plan:
+def _frugal(settings: Settings, lessons: Lessons, cells: list[int], start: Start | None) -> Plan:
     from rcnn.pipeline.learning.finetune import finetune
 
     options, preset = settings.frugal_rcnn.finetune, PRESETS[settings.quality]
     course = plan_course(lessons.examples, cells, options, settings.quality, start)
     scratch = 2 * CHANNELS * sum(cells)  # training's own copy of the whitened maps, in 16 bits
-    if keeping := project_keeping(settings):
-        scratch += keeping.growth(sum(cells), hardware)
+    keeping = project_keeping(settings)
     learn = partial(
         finetune, lessons, options, preset, course, paths.FINETUNE, start=start, keeping=keeping
     )

@@ -80,9 +80,11 @@ class Decider:
             own = described["offsets"]
             offsets += own[rows] if own.ndim == 2 else own[rows, labels]
         if self.regressors is not None:
-            vectors = described["box_vectors" if "box_vectors" in described else "vectors"]
-            used, places = np.unique(rows, return_inverse=True)
-            offsets += (_with_ones(vectors[used]) @ self.regressors)[labels, places]
+            vectors = _with_ones(
+                described["box_vectors" if "box_vectors" in described else "vectors"]
+            )
+            for label in np.unique(labels):
+                offsets[labels == label] += vectors[rows[labels == label]] @ self.regressors[label]
         return offsets
 
 

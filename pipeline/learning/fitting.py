@@ -107,7 +107,7 @@ def fit_steps(views: int, boxes: int, quality: str) -> Fitted[int]:
 
 
 def fit_rpn_boxes(split: Split, views: int) -> Fitted[int]:
-    """Enough for the largest training image's `views`, for a crowded image, and for a usual one.
+    """Enough for the median training image's `views`, for a crowded image, and for a usual one.
 
     Where all are crowded, the surer objects' near doubles would otherwise push out the others.
     """

@@ -1,3 +1,6 @@
+import shutil
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -59,8 +62,16 @@ def test_damaged_entries_are_computed_again(tmp_path):
     assert again[1].equal(cells)
 
 
-def test_space_already_held_is_not_asked_for_again(tmp_path):
+def test_entries_of_images_that_are_gone_are_removed(tmp_path):
+    prepare(keeping := Keeping(tmp_path, "maps"))
+    assert keeping.make_room({"1": ROWS * COLUMNS}, choose_hardware("cpu"))
+    assert sorted(file.stem for file in tmp_path.glob("*/*")) == ["1", "fitted"]
+
+
+def test_the_room_must_be_ample_and_what_is_held_counts(tmp_path, monkeypatch):
     keeping, hardware = Keeping(tmp_path / "new", "maps"), choose_hardware("cpu", "bfloat16")
-    assert keeping.growth(cells := 3 * ROWS * COLUMNS, hardware) == 2 * CHANNELS * cells
+    cells, size = dict.fromkeys(KEYS, ROWS * COLUMNS), 3 * ROWS * COLUMNS * CHANNELS * 2
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2 * size))
+    assert not keeping.make_room(cells, hardware)
     prepare(keeping)
-    assert keeping.growth(cells, hardware) == 0
+    assert keeping.make_room(cells, hardware)
