@@ -12,7 +12,7 @@ from rcnn.pipeline.detection.calibration import Calibration
 from rcnn.pipeline.detection.deciding import Decider
 from rcnn.pipeline.exporting import deciding, papers, resizing, selecting, tiling
 from rcnn.pipeline.exporting.graph import Graph
-from rcnn.pipeline.networks.backbone import Backbone
+from rcnn.pipeline.networks.backbone import REDUCING_GAP, Backbone
 from rcnn.pipeline.nms import nms
 from rcnn.pipeline.papers.network import scaled_image
 from rcnn.pipeline.papers.pooling import pool_windows
@@ -38,7 +38,11 @@ def test_resizing_is_pillows():
     near = product(range(54, 63), range(68, 75))  # to 56 x 70, where the passes' order changes
     for size in [*SIZES, *near, *np.random.default_rng(0).integers(1, 900, (40, 2)).tolist()]:
         expected = Backbone.resize(backbone, image := noise(*size, 3)).pixels
-        np.testing.assert_array_equal(run(image, *expected.shape[1::-1])[0], expected, str(size))
+        errors = abs(run(image, *expected.shape[1::-1])[0] - expected.astype(int))
+        # How Pillow rounds the mean of a block depends on its version.
+        has_blocks = max(np.divide(size, expected.shape[:2])) >= 2 * REDUCING_GAP
+        assert errors.max() <= (1 if has_blocks else 0), size
+        assert errors.mean() < 0.2, size
 
 
 @pytest.mark.parametrize("size", SIZES)

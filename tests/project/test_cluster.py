@@ -88,11 +88,13 @@ def test_predictions_and_complaints_are_the_same(cluster, project, monkeypatch):
 
 
 def test_the_cluster_listens_on_the_loopback_interface_alone(cluster, searching):
+    # This process may still be connected to the model hub, from another test's download.
+    hub = {s.raddr for s in psutil.Process().net_connections() if s.raddr and s.raddr.port == 443}
     with hire(searching, cluster.address) as team:
         assert team.muster() == 2
         everyone = [psutil.Process(), *(p for node in cluster.nodes for p in processes(node))]
         ids = {process.pid for process in everyone}
-        sockets = [s for s in psutil.net_connections() if s.pid in ids]
+        sockets = [s for s in psutil.net_connections() if s.pid in ids and s.raddr not in hub]
     hosts = {end.ip.removeprefix("::ffff:") for s in sockets for end in (s.laddr, s.raddr) if end}
     assert hosts == {HOST}
 
