@@ -40,9 +40,9 @@ frugal_rcnn:  # The default method, by stage.
     regions: both  # their source (both | rpn | selective_search)
     rpn_boxes: auto  # per image; auto follows how large and crowded the training images are
   svm:  # A linear SVM per class.
-    C: 0.002  # higher fits the training regions closer
+    C: 0.004  # higher fits the training regions closer
     full_class: 100  # a class with more boxes gets a lower C, in proportion; null gives all the same
-    positive_iou: 0.6  # regions from this overlap up are positives
+    positive_iou: 0.5  # regions from this overlap up are positives
     negative_iou: 0.4  # regions under this overlap are negatives
     loss: squared_hinge  # of a region (squared_hinge | hinge)
     positive_weight: 1.0  # of a positive's loss

@@ -45,11 +45,11 @@ class Proposals(Block):
 class Svm(Block):
     """A linear SVM per class."""
 
-    C: float = setting(0.002, "higher fits the training regions closer", gt=0, le=1_000_000)
+    C: float = setting(0.004, "higher fits the training regions closer", gt=0, le=1_000_000)
     full_class: Annotated[int, Field(ge=1)] | None = setting(
         100, "a class with more boxes gets a lower C, in proportion; null gives all the same"
     )
-    positive_iou: Overlap = setting(0.6, "regions from this overlap up are positives")
+    positive_iou: Overlap = setting(0.5, "regions from this overlap up are positives")
     negative_iou: Overlap = setting(0.4, "regions under this overlap are negatives")
     loss: Literal["squared_hinge", "hinge"] = setting("squared_hinge", "of a region")
     positive_weight: float = setting(1.0, "of a positive's loss", gt=0, le=1000)

@@ -102,7 +102,7 @@ def test_commits_are_compared_with_no_write_and_no_torch(history, tmp_path):
     done = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
     assert state() == before
     assert "torch" not in done.stderr
-    assert f"Settings:\n  {C}  0.002 -> 0.5\nData: the same\n" in done.stdout
+    assert f"Settings:\n  {C}  0.004 -> 0.5\nData: the same\n" in done.stdout
     assert done.stdout.endswith(
         "better than A in mAP50, by more than the noise of 24 test images.\n"
     )
@@ -113,7 +113,7 @@ def test_every_kind_of_name_gives_the_stored_figures(project, history, monkeypat
     monkeypatch.chdir(project / "results")
     for names in (["HEAD~1", "trial"], [":/weak"], ["weak", history]):
         result = compared(*names)
-        assert result["settings"] == {C: {"a": 0.002, "b": 0.5}}
+        assert result["settings"] == {C: {"a": 0.004, "b": 0.5}}
         assert {key: change["a"] for key, change in result["metrics"].items()} == {
             key: value for key, value in stored.items() if key != "classes"
         }

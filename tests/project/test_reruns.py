@@ -48,7 +48,7 @@ def test_an_svm_setting_reruns_svm_and_what_follows_and_is_restored(project):
         *("svm", "detect", "evaluate")
     ]
     assert outputs(project)[paths.MODEL.as_posix()] != before[paths.MODEL.as_posix()]
-    assert not Run(project, settings=["frugal_rcnn.svm.C=0.002"]).wait().stages
+    assert not Run(project, settings=["frugal_rcnn.svm.C=0.004"]).wait().stages
     assert outputs(project) == before
 
 
