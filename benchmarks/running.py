@@ -69,7 +69,7 @@ class Run:
             while self.reader.is_alive():
                 self._sample_memory()
                 self.reader.join(0.25)
-        except KeyboardInterrupt:  # the terminal's Ctrl-C does not reach another process group
+        except BaseException:  # Ctrl-C, or a test's time limit, does not reach its process group
             self.stop(signal.SIGKILL)
             raise
         if self.process.wait() and check:

@@ -5,12 +5,13 @@ import multiprocessing
 import os
 import signal
 import sys
-import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import partial
+from threading import Thread, get_native_id
 from typing import Any
 
 Submit = Callable[..., Future[Any]]
@@ -38,17 +39,19 @@ def workers_for(function: Callable[..., Any], count: int, fork: bool) -> Iterato
     to one core, and ends with this process, however that ends.
     """
     pool: ProcessPoolExecutor | ThreadPoolExecutor
+    threads: list[int] = []
     if fork and count > 1:
         pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _begin, (function,))
         function = _call
     else:
-        pool = ThreadPoolExecutor(count)
+        pool = ThreadPoolExecutor(count, initializer=lambda: threads.append(get_native_id()))
     try:
         yield partial(pool.submit, function)
     except BrokenProcessPool:
         raise MemoryError from None  # for which the system kills a process
     finally:
         pool.shutdown(cancel_futures=True)
+        _outlive(threads)
 
 
 def shared_bytes(count: int) -> mmap.mmap:
@@ -56,12 +59,22 @@ def shared_bytes(count: int) -> mmap.mmap:
     return mmap.mmap(-1, count)
 
 
+def _outlive(threads: list[int]) -> None:
+    """Wait until Linux has ended these threads, which is later than Python's `join` returns.
+
+    In between, MKL frees a thread's buffers under a lock. A fork made then has the lock taken for
+    good, and hangs in a matrix product.
+    """
+    while any(os.path.exists(f"/proc/self/task/{thread}") for thread in threads):
+        time.sleep(0.0002)
+
+
 def _begin(function: Callable[..., Any]) -> None:
     global _function
     _function = function
     os.environ["RCNN_CORES"] = "1"
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    Thread(target=_end_with_parent, daemon=True).start()
 
 
 def _call(*arguments: object) -> Any:

@@ -1,7 +1,9 @@
+import ctypes
 import os
 import signal
 import subprocess
 import sys
+import threading
 
 import psutil
 import pytest
@@ -34,6 +36,19 @@ def test_forks_keep_to_one_core_and_write_where_the_parent_sees_it():
     assert os.getpid() not in processes
     assert set(cores) == {1}
     assert list(shared[:]) == list(range(0, 40, 2))
+
+
+def test_no_thread_is_still_cleaning_up_when_a_fork_could_follow():
+    libc, key = ctypes.CDLL(None), ctypes.c_uint()
+    assert not libc.pthread_key_create(ctypes.byref(key), libc.usleep)
+
+    def work():  # like MKL, it leaves the thread something to do as it ends: here, 0.2 s of sleep
+        assert not libc.pthread_setspecific(key, ctypes.c_void_p(200_000))
+        return threading.get_native_id()
+
+    with workers_for(work, 2, fork=False) as submit:
+        used = submit().result()
+    assert used not in {thread.id for thread in psutil.Process().threads()}
 
 
 def test_a_forks_error_keeps_its_message():
