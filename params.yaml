@@ -60,6 +60,8 @@ frugal_rcnn:  # The default method, by stage.
     max_detections: auto  # per image; auto is 100, or more for crowded images
     head_share: 0.5  # of the score; the rest is the SVM's
 
+    agreement: 0.3
+    rivalry: 0.3
 rcnn:  # R-CNN (Girshick et al. 2014).
   proposals:  # Boxes that may hold an object.
     source: selective_search  # none leaves them to the RPN (selective_search | opencv | file | none)

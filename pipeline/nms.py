@@ -1,7 +1,9 @@
-"""Non-maximum suppression."""
+"""Boxes that overlap: suppressing the doubles, and counting them."""
 
 import numba
 import numpy as np
+
+VOTE_POWER = 8  # an IoU of 0.92 is half a vote, and one of 0.75 a tenth
 
 
 def nms(
@@ -39,6 +41,13 @@ def soft_nms(
     corners, (low, high) = np.ascontiguousarray(boxes, np.float32), map(float, overlaps)
     count = _fade(corners, groups.astype(np.int64), left, low, high, float(min_score), kept)
     return kept[:count], -left[kept[:count]]
+
+
+def votes(boxes: np.ndarray) -> np.ndarray:
+    """About how many boxes are the same as each: 1, plus a power of its IoU with every other."""
+    order, found = np.argsort(boxes[:, 0], kind="stable"), np.empty(len(boxes), np.float32)
+    found[order] = _votes(np.ascontiguousarray(boxes[order], np.float32))
+    return found
 
 
 @numba.njit(inline="always")
@@ -89,3 +98,17 @@ def _fade(
                 if overlap > low:
                     scores[i] *= (high - overlap) / (high - low) if overlap < high else 0
     return len(kept)
+
+
+@numba.njit(nogil=True, cache=True)
+def _votes(boxes: np.ndarray) -> np.ndarray:
+    """The boxes are sorted by their left edges."""
+    found = np.ones(len(boxes))
+    for i in range(len(boxes)):
+        for j in range(i + 1, len(boxes)):
+            if boxes[j, 0] >= boxes[i, 2]:
+                break
+            vote = _iou(boxes, i, j) ** VOTE_POWER
+            found[i] += vote
+            found[j] += vote
+    return found

@@ -11,6 +11,7 @@ from rcnn.pipeline.data.records import load_records
 from rcnn.pipeline.detection.calibration import Calibration
 from rcnn.pipeline.detection.deciding import blend, head_classifier
 from rcnn.pipeline.detection.model import Description, Model, with_factors
+from rcnn.pipeline.detection.rescoring import Rescoring
 from rcnn.pipeline.detection.rules import BackboneIdentity, parse_rules
 from rcnn.pipeline.detection.saving import save_detections
 from rcnn.pipeline.detections import Detections
@@ -28,9 +29,11 @@ def run(settings: Settings) -> None:
     files = paths.NETWORK, paths.FACTORS, paths.SVMS, paths.REGRESSORS
     network, factors, svms, regressors = (unpack(file.read_bytes()) for file in files)
     arrays = with_factors(network, factors) | unpack(paths.TAUGHT.read_bytes())
+    rescoring = None
     if isinstance(options, FrugalDetect):
         arrays["classifier"] = blend(svms["weights"], head_classifier(network), options.head_share)
         with_ridge = own_offsets = True
+        rescoring = Rescoring(agreement=options.agreement, rivalry=options.rivalry)
     else:
         if options.classifier == "svm":
             arrays["classifier"] = blend(svms["weights"])
@@ -51,6 +54,7 @@ def run(settings: Settings) -> None:
             "detect.max_detections", options.max_detections, fit_max_detections(train)
         ),
         calibration=Calibration(images=0, slope=1, shifts={}, thresholds={}),  # fitted below
+        rescoring=rescoring,
     )
     decide = replace(Model(description, arrays).decider(), calibration=None)
 

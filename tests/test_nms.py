@@ -5,7 +5,7 @@ import torchvision
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rcnn.pipeline.nms import nms, soft_nms
+from rcnn.pipeline.nms import nms, soft_nms, votes
 
 
 def scene(seed, count):
@@ -43,3 +43,14 @@ def test_an_overlap_equal_to_the_threshold_survives(iou, kept):
 
 def test_of_equal_scores_the_earlier_wins():
     assert nms(np.tile([0, 0, 4, 3.0], (3, 1)), np.ones(3), 0.5).tolist() == [0]
+
+
+@given(st.integers(0, 10**6), st.integers(0, 300))
+def test_votes_are_sums_over_torchvisions_ious(seed, count):
+    boxes = scene(seed, count)[0]
+    overlaps = torchvision.ops.box_iou(*2 * [torch.from_numpy(boxes)]).numpy()
+    np.testing.assert_allclose(votes(boxes), (overlaps**8).sum(axis=1), rtol=1e-4)
+
+
+def test_a_box_with_no_area_has_its_own_vote():
+    assert votes(np.array([[1, 1, 1, 5], [1, 1, 1, 5], [0, 0, 9, 9]])).tolist() == [1, 1, 1]

@@ -7,9 +7,10 @@ import numpy as np
 from rcnn.pipeline.arrays import Arrays
 from rcnn.pipeline.boxes import area, clip, decode, scale
 from rcnn.pipeline.detection.calibration import Calibration, sigmoid
+from rcnn.pipeline.detection.rescoring import Rescoring
 from rcnn.pipeline.detection.rules import allowance
 from rcnn.pipeline.detections import Detections
-from rcnn.pipeline.nms import soft_nms
+from rcnn.pipeline.nms import soft_nms, votes
 
 MARGIN_LOGIT = 2  # an SVM's margin, 1, counts as this logit
 CANDIDATES_PER_DETECTION = 10  # that reach NMS, at most
@@ -50,6 +51,7 @@ class Decider:
     own_offsets: bool = True
     calibration: Calibration | None = None
     pixels: int | None = None  # see `RegionRules`
+    rescoring: Rescoring | None = None  # of regions with one row of `offsets` each
 
     def __call__(self, described: Arrays, width: int, height: int) -> Detections:
         """The detections in an image of the given size, surest first, with scores from 0 to 1."""
@@ -57,6 +59,10 @@ class Decider:
             logits = described["logits"]
         else:
             logits = _with_ones(described["vectors"]) @ self.classifier.T
+        if self.rescoring:
+            logits = self.rescoring(
+                logits, votes(decode(described["regions"], described["offsets"]))
+            )
         scores = sigmoid(logits.astype(np.float64))  # in float32, the surest would tie at 1
         rows, labels = np.nonzero(scores > self.min_score)
         best = np.argsort(-scores[rows, labels], kind="stable")

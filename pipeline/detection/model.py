@@ -16,6 +16,7 @@ from safetensors import SafetensorError, safe_open
 from rcnn.pipeline.arrays import Arrays, pack
 from rcnn.pipeline.detection.calibration import Calibration
 from rcnn.pipeline.detection.deciding import Decider
+from rcnn.pipeline.detection.rescoring import Rescoring
 from rcnn.pipeline.detection.rules import BackboneIdentity, RegionRules, Rules
 from rcnn.pipeline.errors import InputError
 from rcnn.pipeline.files import write_bytes
@@ -44,6 +45,7 @@ class Description(Version):
     min_score: float
     max_detections: Annotated[int, Field(ge=1)]
     calibration: Calibration
+    rescoring: Rescoring | None = None  # of the default method
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Model:
             about.own_offsets,
             about.calibration,
             about.regions.pixels if isinstance(about.regions, RegionRules) else None,
+            about.rescoring,
         )
 
     def save(self, path: Path) -> None:

@@ -20,7 +20,8 @@ def evidence(
     """For each image of the split that `features` describes. `records` is keyed by image name."""
     part = slice(None) if isinstance(model.description.regions, PaperRules) else UNTRAINED
     # Rough boxes will do, and the regressors' own features are most of a paper's table.
-    decide = replace(model.decider(), regressors=None)
+    # Rescoring would let a wrong class that the model has learned lower the right one's score.
+    decide = replace(model.decider(), regressors=None, rescoring=None)
     columns = [name for name in features.columns if name != "box_vectors"]
     for name, objects in split.objects.items():
         record = records[name]

@@ -6,7 +6,7 @@ from rcnn.pipeline.boxes import area, decode
 from rcnn.pipeline.detection.calibration import logit, sigmoid
 from rcnn.pipeline.detection.deciding import CANDIDATES_PER_DETECTION, Decider
 from rcnn.pipeline.exporting.graph import Array
-from rcnn.pipeline.exporting.selecting import indices, ranked, soft_nms
+from rcnn.pipeline.exporting.selecting import indices, ranked, soft_nms, votes
 
 
 def allowance(count: int, pixels: int | None, width: Array, height: Array) -> Array:
@@ -30,6 +30,10 @@ def decide(
         logits = described["logits"]
     else:
         logits = _linear(described["vectors"], decider.classifier.T)
+    if decider.rescoring:
+        logits = decider.rescoring(
+            logits, votes(decode(described["regions"], described["offsets"]))
+        )
     scores: Array = sigmoid(logits.astype(float).reshape(-1))
     limit = allowance(decider.max_detections, decider.pixels, width, height)
     pairs = indices(scores > decider.min_score)  # each is a region's row * classes + a label

@@ -22,6 +22,7 @@ ARITHMETIC = {
     "subtract": "Sub",
     "multiply": "Mul",
     "divide": "Div",
+    "power": "Pow",
     "remainder": "Mod",
     "matmul": "MatMul",
     "negative": "Neg",

@@ -15,7 +15,10 @@ OPENCV_UNIT = 2**11
 
 
 def like_pillow(image: Array, width: Array, height: Array) -> Array:
-    """`Backbone.resize`: whole blocks are averaged where it shrinks much, then it is bicubic."""
+    """`Backbone.resize`: whole blocks are averaged where it shrinks much, then it is bicubic.
+
+    The averages are Pillow 13.0's; 13.1 rounds them otherwise, by up to a grey level.
+    """
     graph, sides = image.graph, image.shape[:2]
     factors = np.maximum(sides // (REDUCING_GAP * graph.lift([height, width])), 1)
     small = graph.branch(factors.max(0) > 1, lambda: _reduced(image, factors), lambda: image)

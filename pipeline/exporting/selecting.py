@@ -6,6 +6,9 @@ import numpy as np
 
 from rcnn.pipeline.boxes import pairwise_iou
 from rcnn.pipeline.exporting.graph import Array
+from rcnn.pipeline.nms import VOTE_POWER
+
+VOTING_AT_ONCE = 256  # boxes, each against all
 
 
 def ranked(scores: Array, limit: Array = None) -> Array:
@@ -49,6 +52,14 @@ def soft_nms(
 
     _, kept, faded = graph.loop(limit, step, scores, np.zeros(0, int), np.zeros(0), going=going)
     return kept, faded
+
+
+def votes(boxes: Array) -> Array:
+    """`pipeline.nms.votes`, for at least one box."""
+    [found] = in_batches(
+        lambda some: [(pairwise_iou(some, boxes) ** VOTE_POWER).sum(1)], boxes, VOTING_AT_ONCE
+    )
+    return np.maximum(found, 1)  # a box with no area has no IoU with itself
 
 
 def in_batches(

@@ -84,6 +84,8 @@ class FrugalDetect(Detect):
     """From scored regions to detections."""
 
     head_share: float = setting(0.5, "of the score; the rest is the SVM's", ge=0, le=1)
+    agreement: float = setting(0.3, "favours a box that many regions are moved to", ge=0, le=2)
+    rivalry: float = setting(0.3, "lowers a region's scores behind its best class", ge=0, le=2)
 
 
 class FrugalRcnn(Block):

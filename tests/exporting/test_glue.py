@@ -10,6 +10,7 @@ import torch
 
 from rcnn.pipeline.detection.calibration import Calibration
 from rcnn.pipeline.detection.deciding import Decider
+from rcnn.pipeline.detection.rescoring import Rescoring
 from rcnn.pipeline.exporting import deciding, papers, resizing, selecting, tiling
 from rcnn.pipeline.exporting.graph import Graph
 from rcnn.pipeline.networks.backbone import REDUCING_GAP, Backbone
@@ -107,15 +108,19 @@ def test_max_pooling_is_the_papers():
     np.testing.assert_array_equal(found, pool_windows(torch.from_numpy(cells), boxes, [7]))
 
 
-@pytest.mark.parametrize("count", [0, 60])
+DECIDERS = [
+    ((4,), {"pixels": 1000}),
+    ((4,), {"own_offsets": False, "overlaps": (0.4, 0.4)}),
+    ((3, 4), {"classifier": None, "regressors": None, "calibration": None}),
+    ((3, 4), {"classifier": None, "min_score": 1.0}),
+]
+RESCORED = (4,), {"rescoring": Rescoring(agreement=0.5, rivalry=0.2)}
+
+
 @pytest.mark.parametrize(
-    ("offsets", "changes"),
-    [
-        ((4,), {"pixels": 1000}),
-        ((4,), {"own_offsets": False, "overlaps": (0.4, 0.4)}),
-        ((3, 4), {"classifier": None, "regressors": None, "calibration": None}),
-        ((3, 4), {"classifier": None, "min_score": 1.0}),
-    ],
+    ("count", "offsets", "changes"),
+    [(count, *decider) for count in (0, 60) for decider in DECIDERS]
+    + [(count, *RESCORED) for count in (1, 600)],  # the default method always has a region
 )
 def test_deciding_is_the_deciders(count, offsets, changes):
     def normal(*shape):
