@@ -90,14 +90,15 @@ def change_setting(project, chance):
 
 def test_after_seeded_edits_the_result_equals_a_cold_runs(project, tmp_path):
     chance = random.Random(0)
-    edits = [fix_label, add_class, move_image, repaint_image, change_setting]
-    for number, edit in enumerate(chance.sample(edits, len(edits))):
+    rounds = [(fix_label,), (add_class, move_image), (repaint_image, change_setting)]
+    for number, edits in enumerate(chance.sample(rounds, len(rounds))):
         before = outputs(project)
-        run = Run(project, settings=edit(project, chance) or []).wait()
+        settings = [setting for edit in edits for setting in edit(project, chance) or []]
+        run = Run(project, settings=settings).wait()
         assert outputs(project) == cold_outputs(project, tmp_path / str(number)) != before
-        if edit is repaint_image:
+        if repaint_image in edits:
             assert "Maps: 1 to compute" in run.output
-        elif edit is not change_setting:
+        else:
             assert not {"proposals", "maps"} & set(run.stages)
 
 
