@@ -59,9 +59,9 @@ frugal_rcnn:  # The default method, by stage.
     min_score: 0.002  # regions with lower raw scores are dropped
     max_detections: auto  # per image; auto is 100, or more for crowded images
     head_share: 0.5  # of the score; the rest is the SVM's
+    agreement: 0.3  # favours a box that many regions are moved to
+    rivalry: 0.3  # lowers a region's scores behind its best class
 
-    agreement: 0.3
-    rivalry: 0.3
 rcnn:  # R-CNN (Girshick et al. 2014).
   proposals:  # Boxes that may hold an object.
     source: selective_search  # none leaves them to the RPN (selective_search | opencv | file | none)
