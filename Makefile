@@ -18,9 +18,11 @@ lint: setup
 
 setup: .venv/installed
 
+# pip would compile on one core, and the libraries' tests too. A few files need a later Python.
 .venv/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib || true
 	touch $@
 
 data/sample: | setup
