@@ -32,7 +32,7 @@ def run(bench: Bench) -> Iterator[Table]:
 
 
 def by_scorer(project: Path) -> Table:
-    """The pipeline's metrics, and those of the head alone and the SVMs alone on its regions."""
+    """The pipeline's metrics, and those of the head alone and the SVMs alone, all rescored."""
     model, truth = Model.load(project / paths.MODEL), Split.load(project / paths.TEST_LABELS)
     features = tables.Table(project / paths.TEST_FEATURES)
     records = [r for r in load_records(project / paths.IMAGES) if r.name in truth.objects]

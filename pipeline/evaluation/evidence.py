@@ -19,9 +19,11 @@ def evidence(
 ) -> Iterator[Evidence]:
     """For each image of the split that `features` describes. `records` is keyed by image name."""
     part = slice(None) if isinstance(model.description.regions, PaperRules) else UNTRAINED
+    # Rivalry would let a wrong class that the model has learned lower the right one's score.
+    if rescoring := model.description.rescoring:
+        rescoring = rescoring.model_copy(update={"rivalry": 0})
     # Rough boxes will do, and the regressors' own features are most of a paper's table.
-    # Rescoring would let a wrong class that the model has learned lower the right one's score.
-    decide = replace(model.decider(), regressors=None, rescoring=None)
+    decide = replace(model.decider(), regressors=None, rescoring=rescoring)
     columns = [name for name in features.columns if name != "box_vectors"]
     for name, objects in split.objects.items():
         record = records[name]

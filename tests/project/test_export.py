@@ -52,7 +52,8 @@ def both(folder):
 @pytest.mark.parametrize("size", [None, (1, 1), (2, 900), (900, 2)])
 def test_it_finds_what_the_detector_finds(both, photo, size):
     image = np.resize(photo, (*size, 3)) if size else photo
-    assert_alike(*(detect(image, 0) for detect in both), share=0.9)
+    # In so plain an image regions nearly tie, so rounding changes which of them are there to vote.
+    assert_alike(*(detect(image, 0) for detect in both), share=0.9, score=0.05 if size else 0.005)
 
 
 def test_it_does_so_in_tiles(both, photo):
